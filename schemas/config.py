@@ -1,0 +1,159 @@
+"""The one typed configuration. docs/configuration.md lists every key and is tested against this."""
+
+import difflib
+import tomllib
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from wordsight.schemas.errors import WordsightError
+
+Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
+Grid = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Listed, Field(min_length=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
+
+
+class InputConfig(Section):
+    id_column: str | None = None
+    text_column: str | None = None
+    move_to_object: bool = True
+    max_rejected: float = Field(0.05, ge=0, le=1)
+
+
+class EncoderConfig(Section):
+    model: str = "facebook/dinov2-small"
+    revision: str = "main"
+    size: int = Field(112, ge=32, le=1024)
+    border: int = Field(0, ge=0, le=256)
+    depth: Literal["normals", "jet", "none"] = "normals"
+    statistics: bool = True
+    focal_length: float = Field(570.3, gt=0)
+    precision: Literal["auto", "float32"] = "auto"
+
+
+class FusionConfig(Section):
+    streams: Literal["none", "frozen", "tuned"] = "none"
+    output: Literal["categories", "hidden"] = "categories"
+    width: int = Field(4096, ge=1)
+    epochs: int = Field(10, ge=1)
+    stream_epochs: int = Field(2, ge=1)
+    batch: int = Field(128, ge=2)
+    rate: float = Field(0.01, gt=0)
+
+
+class TrainConfig(Section):
+    recipe: Literal["shares", "paper"] = "shares"
+    C: Grid = (2.0, 8.0, 32.0)
+    statistics_weight: Grid = (0.3, 0.6)
+    own_weight: Grid = (1.0,)
+    min_descriptions: int = Field(2, ge=1)
+    folds: int = Field(4, ge=3)
+    views: int = Field(12, ge=1)
+
+
+class EvaluateConfig(Section):
+    repeats: int = Field(3, ge=1)
+
+
+class RegistryConfig(Section):
+    max_drop: float = Field(0.02, ge=0)
+
+
+class EngineConfig(Section):
+    workers: int | None = Field(None, ge=1)
+    gpus: int | None = Field(None, ge=0)
+    batch: int | None = Field(None, ge=1)
+    ray_address: str | None = None
+    beam_options: Annotated[tuple[str, ...], Listed] = ()
+    wait_seconds: float = Field(60, ge=0)
+
+
+class Config(Section):
+    images: str | None = None
+    descriptions: Annotated[tuple[str, ...], Listed] = ()
+    store: str | None = None
+    language: str = Field("en", pattern="^[a-z]{2}$")
+    seed: int = Field(0, ge=0, lt=2**31)
+    input: InputConfig = Field(default_factory=InputConfig)
+    encoder: EncoderConfig = Field(default_factory=EncoderConfig)
+    fusion: FusionConfig = Field(default_factory=FusionConfig)
+    train: TrainConfig = Field(default_factory=TrainConfig)
+    evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
+    registry: RegistryConfig = Field(default_factory=RegistryConfig)
+    engine: EngineConfig = Field(default_factory=EngineConfig)
+
+    @model_validator(mode="after")
+    def _fusion_takes_streams_alone(self) -> Self:
+        if self.fusion.streams != "none" and self.encoder.statistics:
+            raise ValueError("fusion layers take the streams alone; set encoder.statistics=false")
+        return self
+
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {},
+    "accurate": {"encoder": {"model": "google/siglip-base-patch16-224", "size": 224}},
+    "paper": {
+        "input": {"move_to_object": False},
+        "encoder": {"model": "microsoft/resnet-50", "size": 227, "border": 29, "depth": "jet", "statistics": False},
+        "fusion": {"streams": "tuned"},
+        "train": {"recipe": "paper", "C": 100_000, "statistics_weight": 1},
+        "evaluate": {"repeats": 25},
+    },
+}
+
+
+def keys() -> list[str]:
+    """Every key, dotted."""
+    return [
+        f"{name}.{key}" if key else name
+        for name, value in Config().model_dump().items()
+        for key in (value if isinstance(value, dict) else [""])
+    ]
+
+
+def preset(name: str) -> dict[str, Any]:
+    if name not in PRESETS:
+        raise WordsightError(f"there is no preset {name!r}; choose from {', '.join(PRESETS)}")
+    return PRESETS[name]
+
+
+def assignment(text: str) -> dict[str, Any]:
+    """`train.C=[1, 4]` as a layer. A value that is not TOML is a string."""
+    key, equals, written = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise WordsightError(f"--set {text}: expected key=value")
+    value: Any = written
+    with suppress(tomllib.TOMLDecodeError):
+        value = tomllib.loads(f"value = {written}")["value"]
+    for name in reversed(key.split(".")):
+        value = {name: value}
+    return value
+
+
+def configure(layers: Iterable[dict[str, Any]]) -> Config:
+    """Merge layers, the later winning, and check the result."""
+    merged: dict[str, Any] = {}
+    for layer in layers:
+        for name, value in layer.items():
+            both = isinstance(value, dict) and isinstance(merged.get(name), dict)
+            merged[name] = merged[name] | value if both else value
+    try:
+        return Config.model_validate(merged)
+    except ValidationError as error:
+        raise WordsightError("configuration: " + "; ".join(map(_explain, error.errors()))) from None
+
+
+def _explain(problem: Any) -> str:
+    key = ".".join(map(str, problem["loc"]))
+    if problem["type"] == "extra_forbidden":
+        key += "." + next(iter(problem["input"]), "") if isinstance(problem["input"], dict) else ""
+        close = difflib.get_close_matches(key, keys(), 1)
+        return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
+    if key == "language":
+        return f"language is {problem['input']!r}; expected a two-letter ISO 639-1 code, such as en"
+    return f"{key}: {problem['msg']}" if key else problem["msg"]

@@ -1,0 +1,93 @@
+"""Frames in, vectors out: a colour stream and a depth stream, joined."""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+import numpy as np
+import torch
+
+from wordsight.schemas.config import EncoderConfig
+from wordsight.schemas.errors import WordsightError
+from wordsight.transforms.devices import best_device, half_precision
+from wordsight.transforms.fast import for_inference
+from wordsight.transforms.pixels import Pixels
+from wordsight.transforms.prepare import Prepared, prepare
+from wordsight.transforms.streams import Stream
+
+T = TypeVar("T")
+
+
+class Encoder:
+    """`weights` holds the bundle under "pretrained", and fine-tuned weights under "colour" and "depth"."""
+
+    def __init__(
+        self,
+        settings: EncoderConfig,
+        weights: dict[str, bytes],
+        device: torch.device | None = None,
+        batch: int | None = None,
+    ) -> None:
+        self.settings = settings
+        self.device = device or best_device()
+        self.dtype = half_precision(self.device) if settings.precision == "auto" else torch.float32
+        self.batch = batch or max(4, (256 if self.device.type == "cuda" else 16) * 112**2 // settings.size**2)
+        self.colour = self.depth = self._stream(weights, "colour")
+        if "colour" in weights:
+            self.depth = self._stream(weights, "depth")
+        self._computing = threading.Lock()
+
+    def _stream(self, weights: dict[str, bytes], name: str) -> Stream:
+        return for_inference(Stream(weights["pretrained"], weights.get(name)), self.device, self.dtype)
+
+    def encode(self, frames: Sequence[Prepared]) -> tuple[np.ndarray, np.ndarray]:
+        """Vectors (frames, width), and whether each frame has depth."""
+        has_depth = np.array([frame.depth is not None for frame in frames])
+        colours, depths = [f.colour for f in frames], [f.depth for f in frames if f.depth is not None]
+        if self.depth is self.colour or not depths:
+            outputs = self._run(self.colour, colours + depths)
+        else:
+            outputs = np.concatenate([self._run(self.colour, colours), self._run(self.depth, depths)])
+        colour, depth = outputs[: len(frames)], np.zeros_like(outputs[: len(frames)])
+        depth[has_depth] = outputs[len(frames) :]
+        blocks = [colour, np.stack([f.histogram for f in frames]), depth, np.stack([f.size for f in frames])]
+        kept = blocks[: 2 if self.settings.depth == "none" else 4 : 1 if self.settings.statistics else 2]
+        return np.concatenate(kept, axis=1, dtype=np.float32), has_depth
+
+    def encode_all(
+        self, items: Sequence[T], read: Callable[[T], Pixels], threads: int = 1
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """`encode`, while threads read and prepare the batches to come."""
+
+        def load(batch: Sequence[T]) -> list[Prepared]:
+            return [prepare(read(item), self.settings) for item in batch]
+
+        step, results = self.batch, []
+        with ThreadPoolExecutor(threads) as pool:
+            ahead: deque[Future[list[Prepared]]] = deque()
+            for start in range(0, len(items), step):
+                ahead.append(pool.submit(load, items[start : start + step]))
+                if len(ahead) > threads:
+                    results.append(self.encode(ahead.popleft().result()))
+            results += [self.encode(batch.result()) for batch in ahead]
+        return np.concatenate([r[0] for r in results]), np.concatenate([r[1] for r in results])
+
+    def _run(self, stream: Stream, images: list[np.ndarray]) -> np.ndarray:
+        start, size = self.settings.border // 2, self.settings.size
+        staged = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        np.stack([image[start : start + size, start : start + size] for image in images], out=staged.numpy())
+        with self._computing, torch.inference_mode():
+            while True:
+                try:
+                    parts = [stream(part.to(self.device, non_blocking=True)) for part in staged.split(2 * self.batch)]
+                    break
+                except torch.OutOfMemoryError:
+                    if self.batch == 1:
+                        raise
+                    self.batch //= 2
+            outputs = torch.cat(parts).cpu().numpy()
+        if not np.isfinite(outputs).all():
+            raise WordsightError(f"the encoder's output is not finite in {self.dtype}; try encoder.precision=float32")
+        return outputs

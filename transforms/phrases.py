@@ -1,0 +1,77 @@
+"""How well a phrase suits each candidate. `resolve`, `search` and the evaluation all score through here."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from wordsight.transforms.classifiers import Classifiers, log_sigmoid, logit, sigmoid
+from wordsight.transforms.languages import language
+from wordsight.transforms.words import Tokeniser
+
+# A word this long that is this like a known one (in percent) is read as a misspelling of it.
+SHORTEST_GUESS, LIKENESS = 5, 80
+# How far below their thresholds a phrase's words may fall in all, in log-odds for each word, and still fit.
+SLACK = 0.35
+
+
+@dataclass(frozen=True)
+class Phrase:
+    words: list[int]  # rows of the classifiers, each once
+    negated: np.ndarray  # for each of those
+    unknown: list[str]  # as typed; those read as misspellings are among them
+    understood: bool  # whether any word was known as typed
+
+
+class Reader:
+    """Reads phrases with one vocabulary, and scores them."""
+
+    def __init__(self, classifiers: Classifiers, tokeniser: Tokeniser) -> None:
+        self.classifiers, self.tokeniser = classifiers, tokeniser
+        self.rows = {stem: row for row, stem in enumerate(classifiers.stem)}
+        self.taught = set(classifiers.stem[classifiers.taught])
+        self.longest = max((stem.count(" ") + 1 for stem in self.taught), default=0)
+        self.cutoffs = logit(classifiers.threshold)
+        self._by_initial = defaultdict(list)
+        for stem in classifiers.stem[~classifiers.taught]:
+            self._by_initial[stem[0]].append(stem)
+
+    def read(self, text: str) -> Phrase:
+        negated: dict[int, bool] = {}
+        unknown, understood = [], False
+        for word in self.tokeniser.words(text, self.rows, self.taught, self.longest):
+            row = self.rows.get(word.stem)
+            understood |= row is not None
+            if row is None and word.spelling not in language(self.tokeniser.language).doubtful:
+                unknown.append(word.spelling)
+                row = self._guess(word.stem) if len(word.spelling) >= SHORTEST_GUESS else None
+            if row is not None:  # in "the apple, not the green apple", the apple is still wanted
+                negated[row] = negated.get(row, True) and word.negated
+        return Phrase(list(negated), np.array(list(negated.values()), bool), list(dict.fromkeys(unknown)), understood)
+
+    def _guess(self, stem: str) -> int | None:
+        found = process.extractOne(stem, self._by_initial.get(stem[0], ()), scorer=fuzz.ratio, score_cutoff=LIKENESS)
+        return self.rows[found[0]] if found else None
+
+    def wordiness(self, logits: np.ndarray) -> np.ndarray:
+        """The log of how many words people would use for each candidate, given the logits of all words."""
+        return np.log1p(sigmoid(logits) @ (~self.classifiers.taught).astype(logits.dtype))
+
+    def parts(self, phrase: Phrase, logits: np.ndarray, wordiness: np.ndarray) -> np.ndarray:
+        """Each word's term in each candidate's score, given the logits of the phrase's words: (candidates, words).
+
+        A word's term is the log of its share of what people would say of the candidate.
+        A negated word's is the log-probability that the candidate is under the word's threshold.
+        """
+        parts = log_sigmoid(logits) - wordiness[:, None]
+        if phrase.negated.any():
+            parts = np.where(phrase.negated, log_sigmoid(2 * (self.cutoffs[phrase.words] - logits)), parts)
+        return parts
+
+    def fits(self, phrase: Phrase, logits: np.ndarray) -> np.ndarray:
+        """Whether each candidate matches at all, given the logits of the phrase's words."""
+        margins = logits - self.cutoffs[phrase.words]
+        shortfall = np.maximum(-margins, 0) @ ~phrase.negated
+        denied = (margins[:, phrase.negated] >= 0).any(1)
+        return phrase.understood & ~denied & (shortfall <= SLACK * max((~phrase.negated).sum() - 1, 0))

@@ -1,0 +1,95 @@
+"""From text to words."""
+
+import string
+import unicodedata
+from collections.abc import Container
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import regex
+
+from wordsight.transforms.languages import ENGLISH, language
+
+_TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[.,;:!?।。，、]")
+_UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
+_CONTRACTED = regex.compile(r"\b(?:\w+n['’]t|cannot)\b")
+# "Hand me" asks for something; it does not describe a hand towel.
+_REQUEST = regex.compile(r"\b(?:(?:can|could|would) you|(?:hand|give|bring|get|pass|show|find|fetch) (?:me|us)|pick up)\b")
+_PAPER_PUNCTUATION = str.maketrans("-", " ", string.punctuation.replace("-", ""))
+
+
+class Word(NamedTuple):
+    stem: str
+    spelling: str
+    negated: bool = False
+
+
+def paper_words(text: str) -> list[str]:
+    """The authors' tokenisation."""
+    return [word for word in text.lower().translate(_PAPER_PUNCTUATION).split() if word not in ENGLISH]
+
+
+@dataclass(frozen=True)
+class Tokeniser:
+    language: str = "en"
+    paper: bool = False
+
+    def split(self, text: str) -> list[str]:
+        """Every token in lower case, stop words and the ends of clauses included."""
+        text = unicodedata.normalize("NFC", text)
+        if self.language in ("tr", "az"):
+            text = text.replace("İ", "i").replace("I", "ı")
+        text = text.lower()
+        if self.language == "en":
+            text = _REQUEST.sub(" ", _CONTRACTED.sub("not", text))
+        return _TOKEN.findall(text)
+
+    def stem(self, token: str) -> str:
+        return token if self.paper else language(self.language).stem(token)
+
+    def phrase_stem(self, phrase: str) -> str:
+        """The key of a taught word or phrase, in which no word is a stop word."""
+        return " ".join(self.stem(token) for token in self.split(phrase) if token[0].isalnum())
+
+    def description(self, text: str) -> list[Word]:
+        """The words that a description asserts."""
+        if self.paper:
+            return [Word(word, word) for word in paper_words(text)]
+        return [word for word in self.words(text) if not word.negated]
+
+    def words(self, text: str, known: Container[str] = (), taught: Container[str] = (), longest: int = 0) -> list[Word]:
+        """Words in order, less stop words. `taught` holds stems of phrases of up to `longest` words."""
+        rules, tokens = language(self.language), self.split(text)
+        words: list[Word] = []
+        negating, position = False, 0
+        while position < len(tokens):
+            token, span = tokens[position], self._taught_span(tokens[position : position + longest], taught)
+            if span:
+                words.append(Word(" ".join(map(self.stem, span)), " ".join(span), negating))
+                negating = False
+            elif not token[0].isalnum():
+                negating = False
+            elif token in rules.negations:
+                negating = True
+            elif token in rules.negations_after:
+                words[-1:] = [word._replace(negated=True) for word in words[-1:]]
+            elif token in rules.alternatives:
+                negating = bool(words) and words[-1].negated
+            elif token not in rules.stop:
+                words += [Word(self.stem(piece), piece, negating) for piece in _pieces(token)]
+                negating &= token in rules.doubtful and self.stem(token) not in known
+            position += len(span) or 1
+        return words
+
+    def _taught_span(self, tokens: list[str], taught: Container[str]) -> list[str]:
+        while tokens and " ".join(map(self.stem, tokens)) not in taught:
+            tokens.pop()
+        return tokens
+
+
+def _pieces(token: str) -> list[str]:
+    """A script without spaces may run many words together, so its pairs of characters count as words too."""
+    if token.isascii() or not _UNSPACED.match(token):
+        return [token]
+    characters = regex.findall(r"\X", token)
+    return [token] + [a + b for a, b in zip(characters, characters[1:], strict=False) if len(characters) > 2]

@@ -1,0 +1,29 @@
+"""Learn what words mean from RGB-D images and people's descriptions."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from wordsight.model import Model, load
+    from wordsight.scene import Scene, View
+    from wordsight.schemas.errors import WordsightError
+    from wordsight.transforms.estimator import BatchedLogisticRegression
+
+__version__ = "0.1.0"
+__all__ = ["BatchedLogisticRegression", "Model", "Scene", "View", "WordsightError", "load"]
+
+# Names load on first use, so that `--help` or one transform does not pay for torch.
+_HOMES = {
+    "BatchedLogisticRegression": "transforms.estimator",
+    "Model": "model",
+    "Scene": "scene",
+    "View": "scene",
+    "WordsightError": "schemas.errors",
+    "load": "model",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'wordsight' has no attribute {name!r}")
+    return getattr(import_module(f"wordsight.{_HOMES[name]}"), name)
