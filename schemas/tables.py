@@ -46,9 +46,7 @@ DESCRIPTIONS = _schema(
 )
 
 REJECTS = _schema(
-    "input left out",
-    ("source", TEXT, "An image's path, or a description's `file:line`."),
-    ("reason", TEXT, "Why."),
+    "input left out", ("source", TEXT, "An image's path, or a description's `file:line`."), ("reason", TEXT, "Why.")
 )
 
 METRICS = _schema(
@@ -89,11 +87,7 @@ EXAMPLES = _schema(
     ("probability", pa.float32(), "The frame's score; held-out for a mistake."),
 )
 
-THUMBNAILS = _schema(
-    "frame shown in the report",
-    ("frame_id", TEXT, "Key."),
-    ("thumbnail", IMAGE, "WebP."),
-)
+THUMBNAILS = _schema("frame shown in the report", ("frame_id", TEXT, "Key."), ("thumbnail", IMAGE, "WebP."))
 
 LESSONS = _schema(
     "image that a user taught a word from",

@@ -13,7 +13,9 @@ class CaffeNet(nn.Sequential):
     grouped convolutions mean Caffe's network, and plain ones mean torchvision's AlexNet."""
 
     def __init__(self, weights: dict[str, Tensor]) -> None:
-        names = sorted((n for n in weights if n.endswith("weight")), key=lambda n: list(map(int, re.findall(r"\d+", n))))
+        names = sorted(
+            (n for n in weights if n.endswith("weight")), key=lambda n: list(map(int, re.findall(r"\d+", n)))
+        )
         convolutions, full = ([name for name in names if weights[name].ndim == rank] for rank in (4, 2))
         if len(convolutions) != 5 or len(full) < 2:
             raise WordsightError(
@@ -36,7 +38,11 @@ class CaffeNet(nn.Sequential):
                 out, each, kernel, _ = weights[name].shape
                 stride, padding = (1, kernel // 2) if i else (4, 0 if caffe else 2)
                 layers += [loaded(nn.Conv2d(channels, out, kernel, stride, padding, groups=channels // each), name)]
-                layers += [nn.ReLU(), *[nn.MaxPool2d(3, 2)] * (i in (0, 1, 4)), *[nn.LocalResponseNorm(5)] * (caffe and i < 2)]
+                layers += [
+                    nn.ReLU(),
+                    *[nn.MaxPool2d(3, 2)] * (i in (0, 1, 4)),
+                    *[nn.LocalResponseNorm(5)] * (caffe and i < 2),
+                ]
                 channels = out
             layers += [nn.AdaptiveAvgPool2d(6), nn.Flatten()]
             for name in full[:2]:

@@ -25,7 +25,9 @@ def read_trials(text: str) -> list[list[str]]:
         elif trials:
             trials[-1].append(line)
     if not any(trials):
-        raise WordsightError("the trials file names no object; expected lines under headings like ****** trial 1 ******")
+        raise WordsightError(
+            "the trials file names no object; expected lines under headings like ****** trial 1 ******"
+        )
     return trials
 
 
@@ -52,14 +54,19 @@ def recognise(data: Dataset, test_objects: list[str]) -> dict[str, np.ndarray]:
     if data.has_depth.any():
         stream, width = blocks.depth.stop - split, data.vectors.shape[1] - split
         alone = Blocks(slice(0, stream), slice(stream, width), slice(width, width), slice(width, width))
-        inputs |= {"depth": (data.vectors[:, split:], None, alone), "both": (data.vectors, data.has_depth[train], blocks)}
+        inputs |= {
+            "depth": (data.vectors[:, split:], None, alone),
+            "both": (data.vectors, data.has_depth[train], blocks),
+        }
     for name, (vectors, has_depth, layout) in inputs.items():
         fit = Head(vectors, train, has_depth, layout, weights, 0.3).fit(targets, C * weights[None])
         result[name] = names[(vectors[test] @ fit["weights"].T + fit["bias"]).argmax(1)]
     return result
 
 
-def summarise(data: Dataset, results: list[dict[str, np.ndarray]], official: bool) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def summarise(
+    data: Dataset, results: list[dict[str, np.ndarray]], official: bool
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Official trials are averaged. Objects left out one at a time are pooled into one trial."""
     results = [result for result in results if len(result["rows"])]
     if not results:
@@ -77,7 +84,9 @@ def summarise(data: Dataset, results: list[dict[str, np.ndarray]], official: boo
         )
         for category in np.unique(classes[tested]):
             pairs = [(true == category, said == category) for true, said, _ in trials if category in true]
-            hits, false, positives, negatives = np.array([[(t & s).sum(), (~t & s).sum(), t.sum(), (~t).sum()] for t, s in pairs]).T
+            hits, false, positives, negatives = np.array(
+                [[(t & s).sum(), (~t & s).sum(), t.sum(), (~t).sum()] for t, s in pairs]
+            ).T
             objects = len(np.unique(data.objects[tested[classes[tested] == category]]))
             counts = {"objects": objects, "positives": int(positives.sum()), "negatives": int(negatives.sum())}
             rows.append(metric_row(category, f"category-{name}", "tested", counts, rates(hits, false, positives)))

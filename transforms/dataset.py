@@ -10,11 +10,7 @@ from scipy import sparse
 
 from wordsight.schemas.config import Config
 from wordsight.transforms.prepare import Blocks
-from wordsight.transforms.words import Tokeniser
-
-
-def tokeniser_for(config: Config) -> Tokeniser:
-    return Tokeniser(config.language, config.train.recipe == "paper")
+from wordsight.transforms.words import Tokeniser, tokeniser_for
 
 
 def membership(groups: np.ndarray, count: int) -> sparse.csr_array:

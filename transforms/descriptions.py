@@ -11,7 +11,19 @@ from wordsight.transforms.matching import USED, Matcher
 from wordsight.transforms.records import TABLE_SUFFIXES, column_name, decode_text, read_records
 
 # The more specific first: that one wins where two columns match equally well.
-ID_COLUMNS = ("frame_id", "image", "image_id", "file_name", "filename", "file", "path", "item_id", "object_id", "id", "object")
+ID_COLUMNS = (
+    "frame_id",
+    "image",
+    "image_id",
+    "file_name",
+    "filename",
+    "file",
+    "path",
+    "item_id",
+    "object_id",
+    "id",
+    "object",
+)
 TEXT_COLUMNS = ("text", "description", "caption", "transcription")
 MAX_CHARACTERS = 20_000
 
@@ -52,7 +64,9 @@ def _table(source: str, data: bytes, matcher: Matcher, settings: InputConfig) ->
     filled = {column for _, record in records for column, cell in record.items() if cell}
     text_column, *others = [column for column in texts if column in filled] or texts[:1]
     if others:
-        raise WordsightError(f"{source}: {text_column} and {others[0]} could both be the text; choose with --text-column")
+        raise WordsightError(
+            f"{source}: {text_column} and {others[0]} could both be the text; choose with --text-column"
+        )
 
     def matches(column: str) -> int:
         with suppress(WordsightError):

@@ -22,7 +22,9 @@ def read_frame(entry: Entry, files: dict[str, bytes | BadImage]) -> tuple[dict[s
             elif role == "loc":
                 corner = _corner(data)
             else:
-                pixels = pixels.with_depth(decode_depth(data)) if role == "depth" else pixels.with_mask(decode_mask(data))
+                pixels = (
+                    pixels.with_depth(decode_depth(data)) if role == "depth" else pixels.with_mask(decode_mask(data))
+                )
             kept[role] = data
         except BadImage as error:
             rejects.append((entry.paths[role], str(error)))

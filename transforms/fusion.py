@@ -30,7 +30,9 @@ def fit_fusion(
     if len(names) < 2:
         raise WordsightError("fusion layers need at least two categories to learn from; set fusion.streams=none")
     torch.manual_seed(seed)
-    layers = nn.Sequential(nn.Linear(outputs.shape[1], settings.width), nn.ReLU(), nn.Linear(settings.width, len(names)))
+    layers = nn.Sequential(
+        nn.Linear(outputs.shape[1], settings.width), nn.ReLU(), nn.Linear(settings.width, len(names))
+    )
     scaling = {"mean": torch.zeros(outputs.shape[1]), "scale": torch.zeros(outputs.shape[1])}
     scaling["is_depth"] = torch.arange(outputs.shape[1]) >= blocks.depth.start
     for block, rows in ((blocks.colour, slice(None)), (blocks.depth, has_depth)):

@@ -1,22 +1,23 @@
 """Scores on objects that nothing was fitted on."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from wordsight.transforms.classifiers import sigmoid
-from wordsight.transforms.dataset import Dataset, tokeniser_for
+from wordsight.transforms.dataset import Dataset
+from wordsight.transforms.examples import Example, worst_mistakes
 from wordsight.transforms.metrics import metric_row, spread_of, tally, word_scores
 from wordsight.transforms.phrases import Reader
 from wordsight.transforms.picking import Picks, pick
 from wordsight.transforms.recipe import Fit, grid
-from wordsight.transforms.sampling import assign_folds, overview
+from wordsight.transforms.sampling import assign_folds
 from wordsight.transforms.search import Trial, choose, training_problem
+from wordsight.transforms.words import tokeniser_for
 
 PROTOCOL = "held-out"
-# The report's examples come from this many frames, which bounds its size.
-SHOWN_FRAMES = 2000
 WORDS_AT_ONCE = 256
 
 
@@ -24,7 +25,7 @@ WORDS_AT_ONCE = 256
 class FoldScores:
     sums: dict[str, np.ndarray]  # see `tally`
     picks: Picks
-    mistakes: list[tuple[str, str, str, float]]  # rows of the `examples` table
+    mistakes: list[Example]
     fitted: int
 
 
@@ -42,16 +43,15 @@ def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial], stems
     rows = np.flatnonzero(held[data.objects] & data.described)
     logits = classifiers.logits(data.vectors[rows], data.has_depth[rows])
 
-    shown = np.flatnonzero(np.isin(rows, overview(data.objects, SHOWN_FRAMES)))
     parts, mistakes = [], []
     for block in np.array_split(stems, 1 + len(stems) // WORDS_AT_ONCE):
         learnt = np.isin(block, fit.stems)
         columns = np.searchsorted(fit.stems, block[learnt])
-        probability, thresholds = np.zeros((len(rows), len(block)), np.float32), np.ones(len(block), np.float32)
-        probability[:, learnt], thresholds[learnt] = sigmoid(logits[:, columns]), classifiers.threshold[columns]
+        probability, thresholds = (np.zeros((len(rows), len(block)), np.float32), np.ones(len(block), np.float32))
+        probability[:, learnt], thresholds[learnt] = (sigmoid(logits[:, columns]), classifiers.threshold[columns])
         counts, ideal = data.evidence(rows, block)
         parts.append(tally(probability, thresholds, counts, ideal))
-        mistakes += _worst(data, rows[shown], block, probability[shown], thresholds, counts[shown])
+        mistakes += worst_mistakes(data, rows, block, probability, thresholds, counts)
 
     reader = Reader(classifiers, tokeniser_for(data.config))
     wordiness = reader.wordiness(logits)
@@ -66,20 +66,9 @@ def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial], stems
     return FoldScores(sums, picks, mistakes, fit.fitted)
 
 
-def _worst(
-    data: Dataset, rows: np.ndarray, stems: np.ndarray, probability: np.ndarray, thresholds: np.ndarray, counts: np.ndarray
-) -> list[tuple[str, str, str, float]]:
-    """Each word's most confident false match and worst miss."""
-    passed, mistakes = probability >= thresholds, []
-    for kind, wrong, sign in (("false", passed & (counts == 0), 1), ("missed", ~passed & (counts >= 2), -1)):
-        for word in np.flatnonzero(wrong.any(0)):
-            worst = np.where(wrong[:, word], sign * probability[:, word], -np.inf).argmax()
-            frame_id = data.frame_ids[rows[worst]]
-            mistakes.append((data.corpus.spellings[stems[word]], frame_id, kind, float(probability[worst, word])))
-    return mistakes
-
-
-def summarise(data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def summarise(
+    data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]]
+) -> tuple[list[dict[str, Any]], dict[str, Any]]:
     """Rows of the `metrics` table, and the overall scores. With no folds, nothing is tested and there are no scores."""
     objects = positive_objects(data, stems)
     words = data.corpus.spellings[stems]
@@ -87,12 +76,20 @@ def summarise(data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]])
         counts = [{"objects": int(count), "positives": 0, "negatives": 0} for count in objects]
         return [metric_row(word, PROTOCOL, "too few objects", c, {}) for word, c in zip(words, counts, strict=True)], {}
 
-    sums = {name: np.array([sum(fold.sums[name] for fold in folds) for folds in repeats]) for name in repeats[0][0].sums}
+    sums = {
+        name: np.array([sum(fold.sums[name] for fold in folds) for folds in repeats]) for name in repeats[0][0].sums
+    }
     scores = word_scores(sums)  # (repeats, words)
     status = np.where(objects < 2, "too few objects", np.where(sums["negatives"].any(0), "tested", "no negatives"))
     totals = {"objects": objects, "positives": sums["positives"].sum(0), "negatives": sums["negatives"].sum(0)}
     rows = [
-        metric_row(word, PROTOCOL, str(status[i]), {k: int(v[i]) for k, v in totals.items()}, {k: v[:, i] for k, v in scores.items()})
+        metric_row(
+            word,
+            PROTOCOL,
+            str(status[i]),
+            {k: int(v[i]) for k, v in totals.items()},
+            {k: v[:, i] for k, v in scores.items()},
+        )
         for i, word in enumerate(words)
     ]
     tested = status == "tested"
@@ -102,6 +99,11 @@ def summarise(data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]])
     }
     candidates = float(np.mean(phrases.pop("candidates")))
     overall = phrases | {name: values[:, tested].mean(1) for name, values in scores.items() if tested.any()}
+    spreads = {name: spread_of(values) for name, values in overall.items()}
+    if len(repeats) == 1:  # then folds are the only measure of spread
+        for name, values in _by_fold(repeats[0], tested).items():
+            if name in spreads:
+                spreads[name]["std"] = spread_of(values)["std"]
     bins = sums["bins"].sum((0, 1))
     return rows, {
         "protocol": PROTOCOL,
@@ -111,9 +113,19 @@ def summarise(data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]])
         "descriptions": len(data.corpus.texts),
         "tested_words": int(tested.sum()),
         "untested_words": int((~tested).sum()),
-        "scores": {name: spread_of(values) for name, values in overall.items()},
+        "scores": spreads,
         "calibration": [{"frames": int(n), "probability": p / n, "observed": o / n} for n, p, o in bins.tolist() if n],
     }
+
+
+def _by_fold(folds: list[FoldScores], tested: np.ndarray) -> dict[str, list[float]]:
+    scores = defaultdict(list)
+    for fold in folds:
+        present = tested & (fold.sums["positives"] > 0)
+        words = {name: values[present] for name, values in word_scores(fold.sums).items() if present.any()}
+        for name, values in (fold.picks.scores | words).items():
+            scores[name].append(values.mean())
+    return scores
 
 
 def positive_objects(data: Dataset, stems: np.ndarray) -> np.ndarray:

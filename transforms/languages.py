@@ -9,22 +9,23 @@ import stop_words
 
 STEMMERS = dict(
     pair.split(":")
-    for pair in """ar:arabic ca:catalan cs:czech da:danish de:german el:greek en:english eo:esperanto es:spanish
-    et:estonian eu:basque fa:persian fi:finnish fr:french ga:irish hi:hindi hu:hungarian hy:armenian id:indonesian
-    it:italian lt:lithuanian nb:norwegian ne:nepali nl:dutch no:norwegian pl:polish pt:portuguese ro:romanian
-    ru:russian sr:serbian st:sesotho sv:swedish ta:tamil tr:turkish uk:ukrainian yi:yiddish""".split()
+    for pair in """ar:arabic ca:catalan cs:czech da:danish de:german el:greek en:english eo:esperanto es:spanish et:estonian
+    eu:basque fa:persian fi:finnish fr:french ga:irish hi:hindi hu:hungarian hy:armenian id:indonesian
+    it:italian lt:lithuanian nb:norwegian ne:nepali nl:dutch no:norwegian pl:polish pt:portuguese
+    ro:romanian ru:russian sr:serbian st:sesotho sv:swedish ta:tamil tr:turkish uk:ukrainian yi:yiddish""".split()
 )
 
 # English function words, as the paper's authors removed them: NLTK's list, less "can".
 # General lists are no substitute, since they hold "small", "round", "top" and "thin".
 ENGLISH = frozenset(
     """a about above after again against ain all am an and any are aren as at be because been before being below
-    between both but by couldn d did didn do does doesn doing don down during each few for from further had hadn has
-    hasn have haven having he her here hers herself him himself his how i if in into is isn it its itself just ll m ma
-    me mightn more most mustn my myself needn no nor not now o of off on once only or other our ours ourselves out over
-    own re s same shan she should shouldn so some such t than that the their theirs them themselves then there these
-    they this those through to too under until up ve very was wasn we were weren what when where which while who whom
-    why will with won wouldn y you your yours yourself yourselves""".split()
+    between both but by couldn d did didn do does doesn doing don down during each few for from further had
+    hadn has hasn have haven having he her here hers herself him himself his how i if in into is isn it its
+    itself just ll m ma me mightn more most mustn my myself needn no nor not now o of off on once only or
+    other our ours ourselves out over own re s same shan she should shouldn so some such t than that the
+    their theirs them themselves then there these they this those through to too under until up ve very was
+    wasn we were weren what when where which while who whom why will with won wouldn y you your yours
+    yourself yourselves""".split()
 )
 
 # Words that negate the next word, and the words that carry a negation on to another.

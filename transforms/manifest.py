@@ -18,7 +18,7 @@ COLUMNS = {
 
 
 def read_manifest(source: str, data: bytes) -> list[Entry]:
-    needed, optional = [COLUMNS["colour"], COLUMNS["object"]], [name for names in COLUMNS.values() for name in names]
+    needed, optional = ([COLUMNS["colour"], COLUMNS["object"]], [name for names in COLUMNS.values() for name in names])
     entries = []
     for line, record in read_records(source, data, needed, "A manifest lists each frame's files", optional):
         cells = {}
@@ -34,13 +34,17 @@ def read_manifest(source: str, data: bytes) -> list[Entry]:
         folder, stem = posixpath.split(posixpath.splitext(paths["colour"].rpartition("://")[2])[0])
         crop = stem.endswith("_crop") and bool(UW_FRAME.fullmatch(stem.removesuffix("_crop")))
         frame_id = cells.get("frame") or name_frame(folder, stem.removesuffix("_crop") if crop else stem, crop)[0]
-        entries.append(Entry(frame_id, unicodedata.normalize("NFC", cells["object"]), cells.get("category"), paths, crop))
+        entries.append(
+            Entry(frame_id, unicodedata.normalize("NFC", cells["object"]), cells.get("category"), paths, crop)
+        )
 
     # "Mug" and "mug" taken as two objects would put views of one thing on both sides of a fold.
     spellings: dict[str, str] = {}
     for entry in entries:
         if (other := spellings.setdefault(entry.object_id.casefold(), entry.object_id)) != entry.object_id:
-            raise WordsightError(f"{source}: the objects {other} and {entry.object_id} differ only in case; use one spelling")
+            raise WordsightError(
+                f"{source}: the objects {other} and {entry.object_id} differ only in case; use one spelling"
+            )
     categories: dict[str, str] = {}
     for entry in entries:
         if entry.category and (other := categories.setdefault(entry.object_id, entry.category)) != entry.category:

@@ -55,13 +55,19 @@ class Matcher:
         if target := self.exact.get("/".join(parts)):
             return target
         names = ["/".join(parts[start:]).casefold() for start in range(len(parts))]
-        for index, name in [(self.whole, n) for n in names[:1]] + [(self.tails, n) for n in names[:1]] + [(self.whole, n) for n in names[1:]]:
+        for index, name in (
+            [(self.whole, n) for n in names[:1]]
+            + [(self.tails, n) for n in names[:1]]
+            + [(self.whole, n) for n in names[1:]]
+        ):
             if found := index.get(name):
                 # An image that is its own object answers to one name twice.
                 targets = {t for t in found if t[1]} if len({t[0] for t in found}) == 1 and len(found) > 1 else found
                 if len(targets) > 1:
                     first, second = sorted(frame or thing for thing, frame in targets)[:2]
-                    raise WordsightError(f"the id {'/'.join(parts)} could mean {first} or {second}; give more of its path")
+                    raise WordsightError(
+                        f"the id {'/'.join(parts)} could mean {first} or {second}; give more of its path"
+                    )
                 return next(iter(targets))
         return None
 
@@ -80,6 +86,10 @@ class Matcher:
         if owner or uw:
             object_id = owner or (uw["object"] if uw else name)
             frame_id = name if uw or numbered else "/".join(parts)
-            return Match(object_id, None, "unmatched") if self.move_to_object else Match(object_id, frame_id, "missing_frame")
+            return (
+                Match(object_id, None, "unmatched")
+                if self.move_to_object
+                else Match(object_id, frame_id, "missing_frame")
+            )
         is_file = written.lower().endswith((".png", ".jpg", ".jpeg"))
         return Match(name_frame("/".join(folders if is_file else parts), name)[1], None, "unmatched")

@@ -13,7 +13,9 @@ def average_precision(positives: np.ndarray, negatives: np.ndarray) -> float:
     return float(np.mean(hits / (hits + wrong)))
 
 
-def tally(probability: np.ndarray, thresholds: np.ndarray, counts: np.ndarray, ideal: np.ndarray) -> dict[str, np.ndarray]:
+def tally(
+    probability: np.ndarray, thresholds: np.ndarray, counts: np.ndarray, ideal: np.ndarray
+) -> dict[str, np.ndarray]:
     """Sums for each word, which add up over folds. The matrices are (frames, words), as `Dataset.evidence` gives."""
     positive, negative, passed = counts >= 2, counts == 0, probability >= thresholds
     words = probability.shape[1]
@@ -55,7 +57,9 @@ def spread_of(values: Any) -> dict[str, float | None]:
     return {"mean": float(np.mean(values)), "std": float(np.std(values, ddof=1)) if len(values) > 1 else None}
 
 
-def metric_row(word: str, protocol: str, status: str, counts: dict[str, int], repeats: dict[str, Any]) -> dict[str, Any]:
+def metric_row(
+    word: str, protocol: str, status: str, counts: dict[str, int], repeats: dict[str, Any]
+) -> dict[str, Any]:
     """A row of the `metrics` table. `repeats` holds each score's value in every repeat."""
     row: dict[str, Any] = {"word": word, "protocol": protocol, "status": status} | counts
     if status == "tested":

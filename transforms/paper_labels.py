@@ -1,5 +1,7 @@
 """The paper's labels: positives by repetition, and negatives by the distance between documents."""
 
+from functools import cached_property
+
 import numpy as np
 
 from wordsight.schemas.errors import WordsightError
@@ -39,11 +41,16 @@ class PaperLabels:
     def __init__(self, data: Dataset, rows: np.ndarray) -> None:
         index, members = data.documents
         wanted, self._documents = np.unique(index[rows], return_inverse=True)
-        members = members[wanted].sorted_indices()
-        texts = [" ".join(data.corpus.texts[i] for i in part) for part in np.split(members.indices, members.indptr[1:-1])]
-        self._angles = document_angles(list(map(paper_words, texts)), data.config.seed)
-        self._counts = (members @ data.corpus.occurrences).tocsc()
+        self._data, self._members = data, members[wanted].sorted_indices()
+        self._counts = (self._members @ data.corpus.occurrences).tocsc()
         self.row_weights = np.ones(len(rows), np.float32)
+
+    @cached_property
+    def _angles(self) -> np.ndarray:
+        texts, members = self._data.corpus.texts, np.split(self._members.indices, self._members.indptr[1:-1])
+        return document_angles(
+            [[word for i in part for word in paper_words(texts[i])] for part in members], self._data.config.seed
+        )
 
     def positive_frames(self) -> np.ndarray:
         """How many each stem has."""

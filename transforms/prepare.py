@@ -53,7 +53,10 @@ class Blocks:
         widths = [width, 0, 0, 0]
         if settings:
             two = settings.depth != "none"
-            histogram, size = colour.HISTOGRAM_WIDTH * settings.statistics, depth.SIZE_WIDTH * settings.statistics * two
+            histogram, size = (
+                colour.HISTOGRAM_WIDTH * settings.statistics,
+                depth.SIZE_WIDTH * settings.statistics * two,
+            )
             stream = (width - histogram - size) // (1 + two)
             widths = [stream, histogram, stream * two, size]
         return cls(*(slice(sum(widths[:i]), sum(widths[: i + 1])) for i in range(4)))

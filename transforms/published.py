@@ -18,7 +18,9 @@ SCORES = ("precision", "recall", "f1")
 DRAWS = 10
 
 
-def score_word(positives: Sequence[Any], negatives: Sequence[Any], passed: Collection[Any], rng: np.random.Generator) -> np.ndarray:
+def score_word(
+    positives: Sequence[Any], negatives: Sequence[Any], passed: Collection[Any], rng: np.random.Generator
+) -> np.ndarray:
     """Precision, recall and F1, averaged over ten draws of 4 to 6 test frames, 1 to 3 of them positive.
 
     Frames are taken in order from the second, wrapping round. One taken twice is one hit, but two to find.
@@ -69,7 +71,9 @@ def summarise(data: Dataset, repeats: list[dict[int, np.ndarray]]) -> tuple[list
     for stem, objects in zip(stems, positive_objects(data, stems), strict=True):
         values = np.array([repeat[stem] for repeat in repeats if stem in repeat]).T
         counts = {"objects": int(objects), "positives": int(values[6].sum()), "negatives": int(values[7].sum())}
-        rows.append(metric_row(data.corpus.spellings[stem], PROTOCOL, "tested", counts, dict(zip(SCORES, values, strict=False))))
+        rows.append(
+            metric_row(data.corpus.spellings[stem], PROTOCOL, "tested", counts, dict(zip(SCORES, values, strict=False)))
+        )
     means = np.array([np.mean(list(repeat.values()), axis=0) if repeat else np.zeros(8) for repeat in repeats]).T
     return rows, {
         "protocol": PROTOCOL,

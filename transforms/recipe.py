@@ -58,12 +58,26 @@ class Fit:
         return self.classifiers if level is None else replace(self.classifiers, threshold=self.thresholds(level))
 
 
+def labels_for(data: Dataset, rows: np.ndarray, own_weight: float = 1) -> PaperLabels | Shares:
+    return PaperLabels(data, rows) if data.paper else Shares(data, rows, own_weight)
+
+
+def vocabulary(data: Dataset) -> np.ndarray:
+    """The stems that are trained on all of the data."""
+    return labels_for(data, np.flatnonzero(data.described)).vocabulary()
+
+
+def refit(data: Dataset, setting: Setting) -> Fit:
+    """Fit on every described frame."""
+    return Problem(data, np.flatnonzero(data.described), setting).fit(setting.C)
+
+
 class Problem:
     """The labels and features of the frames in `rows`, which can be fitted for one C after another."""
 
     def __init__(self, data: Dataset, rows: np.ndarray, setting: Setting) -> None:
         self.data, self.rows = data, rows
-        self.labels = PaperLabels(data, rows) if data.paper else Shares(data, rows, setting.own_weight)
+        self.labels = labels_for(data, rows, setting.own_weight)
         self.stems = self.labels.vocabulary()
         self._scaling = None if data.paper else setting.statistics_weight
         self._has_depth = data.has_depth[rows] & (not data.fused)

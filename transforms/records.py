@@ -32,7 +32,9 @@ def decode_text(name: str, data: bytes) -> str:
         raise WordsightError(f"{name}, line {line}: the file is not UTF-8; save it as UTF-8") from None
 
 
-def read_records(name: str, data: bytes, needed: Sequence[Collection[str]], advice: str, optional: Collection[str] = ()) -> list[Record]:
+def read_records(
+    name: str, data: bytes, needed: Sequence[Collection[str]], advice: str, optional: Collection[str] = ()
+) -> list[Record]:
     """Rows that are not blank. The table must have one column of each group in `needed`; other columns are ignored."""
     wanted = set(optional).union(*needed)
     groups = ", and ".join(f"a column named {' or '.join(group)}" for group in needed)

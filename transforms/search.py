@@ -15,7 +15,7 @@ from wordsight.transforms.recipe import Fit, Problem, Setting, with_fusion
 from wordsight.transforms.sampling import assign_folds, some_views
 
 # Candidate levels for `Fit.thresholds`.
-LEVELS = (0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
+LEVELS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
 # Features kept for the next trial, in bytes of training vectors; each is held about four times over.
 KEPT_BYTES = 150_000_000
 
@@ -36,14 +36,16 @@ class Trial:
         return float(np.mean([self.loss[i][j] for i, j in cells])), np.mean([self.f1[i][j] for i, j in cells], axis=0)
 
 
-def choose(data: Dataset, trials: list[Trial], settings: list[Setting], outer: int | None) -> tuple[Setting, float | None]:
+def choose(
+    data: Dataset, trials: list[Trial], settings: list[Setting], outer: int | None
+) -> tuple[Setting, float | None]:
     """The best setting and threshold level. With no trials, the middle of each."""
     setting, level = settings[len(settings) // 2], 0.5
     if trials:
         best = min(trials, key=lambda trial: round(trial.judged(outer)[0], 4))
         f1 = best.judged(outer)[1]
         # The highest level that is about as good as any, so that noise does not lower thresholds.
-        setting, level = best.setting, LEVELS[np.flatnonzero(f1 >= f1.max() - 0.005)[-1]] if f1.any() else level
+        setting, level = (best.setting, LEVELS[np.flatnonzero(f1 >= f1.max() - 0.005)[-1]] if f1.any() else level)
     return setting, None if data.paper else level
 
 

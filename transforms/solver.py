@@ -194,5 +194,7 @@ def _line_search(
         newton = length[poor] - total[poor] / (curvature[poor].mul_(part).mul_(part).sum(1) + squared[poor])
         inside = (newton > low[poor]) & (newton < high[poor])
         length[poor] = torch.where(inside, newton, (low + high.minimum(4 * length))[poor] / 2)
-        new_z[poor], residual[poor], curvature[poor], slope[poor] = visit(z[poor], part, w[poor], wy[poor], length[poor])
+        new_z[poor], residual[poor], curvature[poor], slope[poor] = visit(
+            z[poor], part, w[poor], wy[poor], length[poor]
+        )
     return length, new_z, residual, curvature

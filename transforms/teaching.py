@@ -12,7 +12,11 @@ C = 10.0
 
 
 def learn(
-    word: str, stem: str, lesson: tuple[np.ndarray, np.ndarray], background: tuple[np.ndarray, np.ndarray], blocks: Blocks
+    word: str,
+    stem: str,
+    lesson: tuple[np.ndarray, np.ndarray],
+    background: tuple[np.ndarray, np.ndarray],
+    blocks: Blocks,
 ) -> Classifiers:
     """`lesson` and `background` are each vectors and whether they have depth."""
     vectors, has_depth = (np.concatenate(pair) for pair in zip(lesson, background, strict=True))
@@ -24,7 +28,9 @@ def learn(
         return head.fit(shown[None].astype(np.float32), C * weights[None])
 
     colour = fit(None)
-    both = fit(has_depth) if lesson[1].all() and background[1].any() and blocks.depth.start < vectors.shape[1] else colour
+    both = (
+        fit(has_depth) if lesson[1].all() and background[1].any() and blocks.depth.start < vectors.shape[1] else colour
+    )
     columns = {"word": [word], "stem": [stem], "descriptions": [shown.sum()], "objects": [1], "taught": [True]}
     # Halfway, in log-odds, between the lesson's weakest image and all but the likeliest twentieth of the background.
     logits = vectors @ colour["weights"][0] + colour["bias"]

@@ -8,13 +8,16 @@ from typing import NamedTuple
 
 import regex
 
+from wordsight.schemas.config import Config
 from wordsight.transforms.languages import ENGLISH, language
 
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[.,;:!?।。，、]")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 _CONTRACTED = regex.compile(r"\b(?:\w+n['’]t|cannot)\b")
 # "Hand me" asks for something; it does not describe a hand towel.
-_REQUEST = regex.compile(r"\b(?:(?:can|could|would) you|(?:hand|give|bring|get|pass|show|find|fetch) (?:me|us)|pick up)\b")
+_REQUEST = regex.compile(
+    r"\b(?:(?:can|could|would) you|(?:hand|give|bring|get|pass|show|find|fetch) (?:me|us)|pick up)\b"
+)
 _PAPER_PUNCTUATION = str.maketrans("-", " ", string.punctuation.replace("-", ""))
 
 
@@ -26,7 +29,7 @@ class Word(NamedTuple):
 
 def paper_words(text: str) -> list[str]:
     """The authors' tokenisation."""
-    return [word for word in text.lower().translate(_PAPER_PUNCTUATION).split() if word not in ENGLISH]
+    return [word for word in Tokeniser(paper=True).split(text) if word not in ENGLISH]
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Tokeniser:
 
     def split(self, text: str) -> list[str]:
         """Every token in lower case, stop words and the ends of clauses included."""
+        if self.paper:
+            return text.lower().translate(_PAPER_PUNCTUATION).split()
         text = unicodedata.normalize("NFC", text)
         if self.language in ("tr", "az"):
             text = text.replace("İ", "i").replace("I", "ı")
@@ -85,6 +90,10 @@ class Tokeniser:
         while tokens and " ".join(map(self.stem, tokens)) not in taught:
             tokens.pop()
         return tokens
+
+
+def tokeniser_for(config: Config) -> Tokeniser:
+    return Tokeniser(config.language, config.train.recipe == "paper")
 
 
 def _pieces(token: str) -> list[str]:

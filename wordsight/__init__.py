@@ -5,9 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from wordsight.model import Model, load
-    from wordsight.scene import Scene, View
+    from wordsight.scene import Scene
     from wordsight.schemas.errors import WordsightError
     from wordsight.transforms.estimator import BatchedLogisticRegression
+    from wordsight.views import View
 
 __version__ = "0.1.0"
 __all__ = ["BatchedLogisticRegression", "Model", "Scene", "View", "WordsightError", "load"]
@@ -17,7 +18,7 @@ _HOMES = {
     "BatchedLogisticRegression": "transforms.estimator",
     "Model": "model",
     "Scene": "scene",
-    "View": "scene",
+    "View": "views",
     "WordsightError": "schemas.errors",
     "load": "model",
 }

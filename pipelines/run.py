@@ -1,0 +1,56 @@
+"""A run: the stages in order, then the registry and the report."""
+
+from wordsight import report
+from wordsight.pipelines.cluster import Cluster
+from wordsight.pipelines.extract import Extracted, extract
+from wordsight.pipelines.ingest import Ingested, ingest
+from wordsight.pipelines.job import Job
+from wordsight.pipelines.train import train
+from wordsight.redact import redact
+from wordsight.schemas.config import Config
+from wordsight.store import runs
+from wordsight.store.publishing import publish
+from wordsight.store.store import Record, Store, fingerprint
+from wordsight.store.tables import Table
+from wordsight.teach import carry_lessons
+
+
+def run(config: Config, command: str = "run") -> Record:
+    """Run every stage, or the one that `command` names, and give the run's record."""
+    store = Store.open(config.store or "")
+    with runs.recorded(store, command, config) as record:
+        with Cluster(config.engine) as cluster:
+            job = Job(config, store, cluster, record)
+            ingested = ingest(job)
+            extracted = extract(job, ingested.frames) if command != "ingest" else None
+            trained = train(job, ingested, extracted) if extracted and command != "extract" else None
+        if not (extracted and trained):
+            record |= {"outcome": "done", "message": f"Finished {command}; nothing is published before train."}
+            return record
+        verdict = publish(store, _version(job, ingested, extracted, trained), config.registry.max_drop)
+        record |= {
+            "model": verdict.model,
+            "message": verdict.message,
+            "held_out": trained["classifiers"].facts["held_out"],
+        }
+        record["users"] = carry_lessons(store)
+        record["outcome"] = verdict.outcome
+        record["report"] = report.write(store, record)
+    return record
+
+
+def _version(job: Job, ingested: Ingested, extracted: Extracted, trained: dict[str, Table]) -> Record:
+    """All that is needed to score a new image as this run scored its own."""
+    inputs = {"frames": ingested.frames.facts["content"], "descriptions": ingested.descriptions.facts["content"]}
+    folders = job.run["tables"]
+    return {
+        # Files that were only touched or moved give new folders of frames, but no new version.
+        "key": fingerprint([folders[name] for name in ("classifiers", "descriptions", "rejects")]),
+        **{name: job.run[name] for name in ("run", "started", "tables", "versions")},
+        "weights": extracted.weights,
+        "encoder": extracted.features.facts["encoder"],
+        "inputs": inputs,
+        "words": trained["classifiers"].rows,
+        **trained["classifiers"].facts,
+        "config": redact(job.run["config"]),
+    }

@@ -1,0 +1,84 @@
+"""Planning and writing the shards of the `frames` table. A shard's content depends on the input alone."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from wordsight.pipelines.sources import File, Inventory, fetch
+from wordsight.schemas.tables import FRAMES
+from wordsight.store import tables
+from wordsight.store.store import Store, fingerprint
+from wordsight.transforms.frames import read_frame
+from wordsight.transforms.layout import Entry
+
+MAX_SHARD_BYTES = 48 * 2**20
+
+
+class Frame(NamedTuple):
+    """What a shard's notes say of a frame."""
+
+    frame_id: str
+    object_id: str
+    category: str | None
+    source: str
+    has_depth: bool
+    pixels: str
+
+
+# A shard's notes map each entry's stamp to its Frame, or None, and its rejects.
+Notes = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class ShardTask:
+    store: Store
+    path: str
+    fresh: dict[str, tuple[Entry, dict[str, File]]]  # by stamp
+    kept: dict[str, Notes]  # by the path of the earlier shard that has them
+
+
+def frames_in(notes: Notes) -> list[Frame]:
+    return sorted(Frame(*frame) for frame, _ in notes.values() if frame)
+
+
+def all_frames(table: tables.Table) -> list[Frame]:
+    return [frame for notes in table.notes().values() for frame in frames_in(notes)]
+
+
+def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes]) -> list[ShardTask]:
+    """Enough shards to keep workers busy, each small enough to hold in memory."""
+    homes = {stamp: path for path, notes in earlier.items() for stamp in notes}
+    longest = min(max(len(inventory.entries) // 16, 32), 512)
+    tasks: list[ShardTask] = []
+    count, size = longest, 0
+    for entry in inventory.entries:
+        files = {role: inventory.files[path] for role, path in entry.paths.items()}
+        if count == longest or size > MAX_SHARD_BYTES:
+            tasks.append(ShardTask(store, f"{folder}/{tables.shard_name(len(tasks))}", {}, defaultdict(dict)))
+            count, size = 0, 0
+        count, size = count + 1, size + sum(file.size for file in files.values())
+        stamp = fingerprint(vars(entry), [file.stamp for file in files.values()])
+        if home := homes.get(stamp):
+            tasks[-1].kept[home][stamp] = earlier[home][stamp]
+        else:
+            tasks[-1].fresh[stamp] = (entry, files)
+    return tasks
+
+
+def write_frames(task: ShardTask) -> None:
+    content = fetch([file for _, files in task.fresh.values() for file in files.values()])
+    rows, notes = [], {}
+    for stamp, (entry, files) in task.fresh.items():
+        row, rejects = read_frame(entry, {role: content[file] for role, file in files.items()})
+        rows += [row] if row else []
+        notes[stamp] = (row and [row[name] for name in Frame._fields], rejects)
+    parts = [pa.Table.from_pylist(rows, FRAMES)]
+    for path, kept in task.kept.items():
+        shard = tables.read_shard(task.store, path)
+        wanted = pa.array([frame.frame_id for frame in frames_in(kept)], pa.string())
+        parts.append(shard.filter(pc.field("frame_id").isin(wanted)).cast(FRAMES))
+        notes |= kept
+    tables.write_shard(task.store, task.path, pa.concat_tables(parts).sort_by("frame_id"), dict(sorted(notes.items())))

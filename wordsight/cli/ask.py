@@ -1,0 +1,113 @@
+"""Commands that put questions to a model, or teach it. They need neither Ray nor Beam."""
+
+import os
+import sys
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+import wordsight
+from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, say, table
+
+Images = Annotated[
+    list[str],
+    Argument(help="Each is COLOUR, or COLOUR,DEPTH. Depth and a mask named like X_depth.png beside X.png are found."),
+]
+Top = Annotated[int, Option(min=1, help="How many to list.")]
+
+
+def _views(images: list[str]) -> list[Any]:
+    from wordsight import files
+    from wordsight.transforms.layout import IMAGE_SUFFIXES
+
+    views = []
+    for image in images:
+        colour, _, depth = image.rpartition(",")
+        if colour.lower().endswith(IMAGE_SUFFIXES):
+            views.append({"colour": colour, "depth": depth})
+            continue
+        stem = os.path.splitext(image)[0]
+        ending = "crop.png" if stem.endswith("_crop") else ".png"
+        beside = {role: f"{stem.removesuffix('_crop')}_{role}{ending}" for role in ("depth", "mask")}
+        views.append({"colour": image} | {role: uri for role, uri in beside.items() if files.exists(uri)})
+    return views
+
+
+def describe(
+    images: Images,
+    store: StoreOption,
+    top: Top = 5,
+    version: VersionOption = None,
+    alias: AliasOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Give the likeliest words for each image."""
+    words = wordsight.load(store, version, alias).look(_views(images)).describe(top)
+    (emit if as_json else table)([{"image": images[row["index"]]} | row for row in words.to_dicts()])
+
+
+def resolve(
+    phrase: str,
+    images: Images,
+    store: StoreOption,
+    version: VersionOption = None,
+    alias: AliasOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Pick the image that a phrase means."""
+    ranking = wordsight.load(store, version, alias).look(_views(images)).resolve(phrase)
+    _show_ranking([{"image": images[row["index"]]} | row for row in ranking.to_dicts()], as_json)
+
+
+def search(
+    phrase: str,
+    store: StoreOption,
+    top: Top = 10,
+    version: VersionOption = None,
+    alias: AliasOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Find the stored frames that suit a phrase."""
+    _show_ranking(wordsight.load(store, version, alias).search(phrase, top).to_dicts(), as_json)
+
+
+def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
+    if as_json:
+        emit(rows)
+    elif rows[0]["parts"]:
+        hidden = ("index", "parts", "unknown")
+        table(
+            [
+                {k: v for k, v in row.items() if k not in hidden} | {f'"{k}"': v for k, v in row["parts"].items()}
+                for row in rows
+            ]
+        )
+    if unknown := rows[0]["unknown"]:
+        print(f"Words that the model does not know: {', '.join(unknown)}", file=sys.stderr if as_json else sys.stdout)
+    if not as_json:
+        best = next((row.get("image") or row["frame_id"] for row in rows if row["fits"]), None)
+        say(
+            f"Best fit: {best}"
+            if best
+            else "Nothing fits."
+            if rows[0]["parts"]
+            else "No answer: the phrase has no known word."
+        )
+
+
+def teach(
+    word: Annotated[str, Argument(help="A word or a phrase.")],
+    images: Images,
+    store: StoreOption,
+    user: Annotated[
+        str, Option("--user", "--alias", metavar="NAME", help="Whose word it is; also the new version's alias.")
+    ],
+    replace: Annotated[bool, Option("--replace", help="Forget the word's earlier images.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Teach one user's word from a few images."""
+    model = wordsight.load(store).teach(word, _views(images), user, replace)
+    if as_json:
+        emit({"model": model.version, "alias": user, "word": word})
+    else:
+        say(f'Taught "{word}" in {model.version}. Ask with --user {user}.')

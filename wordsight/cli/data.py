@@ -1,0 +1,52 @@
+"""Commands that get data ready."""
+
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from wordsight.cli.common import say
+
+
+def fetch(
+    to: Annotated[str, Argument(metavar="URI", help="The folder to copy into.")],
+    frames: Annotated[
+        Literal["40k", "all", "paper"], Option(help="Every fifth frame, every cropped frame, or the paper's 1,492.")
+    ] = "40k",
+    images_url: Annotated[str | None, Option(metavar="URL", help="A mirror of the UW site's dataset folder.")] = None,
+    descriptions_url: Annotated[str | None, Option(metavar="URL", help="A mirror of the authors' repository.")] = None,
+) -> None:
+    """Copy the UW images and the authors' descriptions from their public addresses."""
+    from shlex import quote
+
+    from wordsight.fetch import TERMS
+    from wordsight.fetch import fetch as copy
+
+    print(TERMS, file=sys.stderr)
+    images, descriptions = map(quote, copy(to, frames, images_url, descriptions_url))
+    say(
+        f"Next: wordsight run --images {images} --descriptions {descriptions} --store STORE"
+        + " --preset paper" * (frames == "paper")
+    )
+
+
+def sample(
+    images: Annotated[str, Option(metavar="URI", help="As for run.")],
+    output: Annotated[str, Option(metavar="FILE.csv", help="A new file.")],
+    count: Annotated[int, Option(min=1, help="Frames for each object.")] = 5,
+    seed: Annotated[int, Option(min=0)] = 0,
+) -> None:
+    """List a few frames of each object, for collecting descriptions."""
+    from wordsight import files
+    from wordsight.pipelines.sources import Listing
+    from wordsight.sample import sample_sheet
+    from wordsight.schemas.errors import WordsightError
+    from wordsight.store.store import Store
+
+    fs, path = files.locate(output)
+    if files.exists(output):
+        raise WordsightError(f"{output} exists, and may hold descriptions; name a new file")
+    if not (entries := Listing(images).inventory(Store("memory://sample")).entries):
+        raise WordsightError(f"no image (PNG or JPEG) found in {images}")
+    fs.pipe_file(path, sample_sheet(entries, count, seed))
+    say(f"Wrote {output}. Fill in its text column, and give it to run as --descriptions.")

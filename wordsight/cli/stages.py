@@ -1,0 +1,179 @@
+"""Commands that run the pipeline."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+from typer import Option
+
+from wordsight.cli import ask
+from wordsight.cli.common import (
+    HELD,
+    AliasOption,
+    JsonOption,
+    SetOption,
+    StoreOption,
+    VersionOption,
+    checked_config,
+    emit,
+    say,
+)
+from wordsight.cli.summary import show_evaluation, show_run
+
+STAGES = {
+    "run": "Ingest, extract, train and publish, doing only what is new.",
+    "ingest": "Read images and descriptions into Parquet, on Beam.",
+    "extract": "Encode the ingested frames, on Ray actors.",
+    "train": "Fit a classifier for each word, on Ray Tune, and publish.",
+}
+MAX_SMALL_FILE = 2**20
+RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster. By default, Ray is embedded.")]
+
+
+def run(
+    context: typer.Context,
+    images: Annotated[
+        str | None, Option(metavar="URI", help="A folder, a zip, a tar, a folder of tars, or a manifest.")
+    ] = None,
+    descriptions: Annotated[
+        list[str] | None, Option(metavar="URI", help="CSV, TSV, JSON Lines, Parquet or id,text lines. May be repeated.")
+    ] = None,
+    store: Annotated[
+        str | None, Option(metavar="URI", envvar="WORDSIGHT_STORE", help="Where everything is written.")
+    ] = None,
+    language: Annotated[
+        str | None, Option(metavar="CODE", help="The descriptions' ISO 639-1 code.  [default: en]")
+    ] = None,
+    preset: Annotated[str, Option(metavar="NAME", help="default, accurate or paper.")] = "default",
+    config: Annotated[str | None, Option(metavar="FILE.toml", help="Settings, over the preset's.")] = None,
+    assignments: SetOption = None,
+    id_column: Annotated[str | None, Option(metavar="NAME", help="The column that names a frame or object.")] = None,
+    text_column: Annotated[str | None, Option(metavar="NAME", help="The column that holds the description.")] = None,
+    ray_address: RayOption = None,
+    beam_option: Annotated[
+        list[str] | None, Option(metavar="OPTION", help="A Beam pipeline option. May be repeated.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    from wordsight.schemas import config as settings
+
+    def layers() -> Iterator[dict[str, Any]]:
+        yield settings.preset(preset)
+        yield _read_toml(config) if config else {}
+        yield _given(images=images, descriptions=descriptions, store=store, language=language)
+        yield {"input": _given(id_column=id_column, text_column=text_column)}
+        yield {"engine": _given(ray_address=ray_address, beam_options=beam_option)}
+        yield from map(settings.assignment, assignments or [])
+
+    _run(checked_config(layers(), ["images", "descriptions", "store"]), context.info_name or "run", as_json)
+
+
+def _given(**options: Any) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if value}
+
+
+def _read_toml(uri: str) -> dict[str, Any]:
+    import tomllib
+
+    from wordsight import files
+    from wordsight.schemas.errors import WordsightError
+    from wordsight.transforms.records import decode_text
+
+    try:
+        return tomllib.loads(decode_text(uri, files.read(uri, MAX_SMALL_FILE)))
+    except tomllib.TOMLDecodeError as error:
+        raise WordsightError(f"{uri} is not valid TOML: {error}") from None
+
+
+def _run(config: Any, command: str, as_json: bool) -> None:
+    from wordsight.pipelines.run import run as run_stages
+
+    with redirect_stdout(sys.stderr):  # engines print
+        record = run_stages(config, command)
+    (emit if as_json else show_run)(record)
+    if record["outcome"] == "held":
+        print(f"wordsight: {record['message'] if as_json else 'the new version was not promoted'}", file=sys.stderr)
+        raise typer.Exit(HELD)
+
+
+def demo(
+    folder: Annotated[Path, Option(help="Where to put the set and its store.")] = Path("wordsight-demo"),
+    store: Annotated[str | None, Option(metavar="URI", help="Another place for the store.")] = None,
+    assignments: SetOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Run everything on a small generated set, and resolve a phrase."""
+    from itertools import chain
+
+    from wordsight.demo import PHRASE, write_scene, write_set
+    from wordsight.schemas.config import assignment
+
+    places = {
+        "images": str(folder / "images"),
+        "descriptions": str(folder / "descriptions.csv"),
+        "store": store or str(folder / "store"),
+    }
+    config = checked_config(chain([places], map(assignment, assignments or [])))
+    notice = f"The demo's images and sentences are generated, in {folder}. Its scores say nothing about real data."
+    print(notice, file=sys.stderr if as_json else sys.stdout)
+    write_set(folder)
+    scene = write_scene(folder)
+    _run(config, "run", as_json)
+    if not as_json:
+        say(f'\nWhich of four new images is "{PHRASE}"?')
+        ask.resolve(PHRASE, list(map(str, scene)), places["store"])
+
+
+def evaluate(
+    store: StoreOption,
+    protocol: Annotated[Literal["held-out", "published", "category"], Option(help="What to measure.")] = "held-out",
+    repeats: Annotated[
+        int | None, Option(help="Splits to average over.  [default: 3; 25 for the paper preset]")
+    ] = None,
+    trials: Annotated[
+        str | None,
+        Option(metavar="URI", help="testinstance_ids.txt, for category. Without it, each object is left out in turn."),
+    ] = None,
+    version: VersionOption = None,
+    alias: AliasOption = None,
+    ray_address: RayOption = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", metavar="KEY=VALUE", help="An engine or evaluate setting.")
+    ] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Score a version's recipe on held-out objects, by the paper's scorer, or on categories."""
+    from wordsight import files
+    from wordsight.schemas.config import assignment
+    from wordsight.schemas.errors import WordsightError
+    from wordsight.store import registry
+    from wordsight.store.store import Store
+
+    opened = Store.open(store)
+    record = registry.resolve(opened, version, alias)
+    record = registry.resolve(opened, record["base"]) if "base" in record else record
+
+    def layers() -> Iterator[dict[str, Any]]:
+        if trials and protocol != "category":
+            raise WordsightError("--trials goes with --protocol category")
+        yield record["config"] | {"store": store, "engine": _given(ray_address=ray_address)}
+        yield {"evaluate": {} if repeats is None else {"repeats": repeats}}
+        for layer in map(assignment, assignments or []):
+            if set(layer) - {"engine", "evaluate"}:
+                raise WordsightError(
+                    f"evaluate takes {next(iter(layer))} from the version; only engine and evaluate can be set"
+                )
+            yield layer
+
+    config = checked_config(layers())
+    from wordsight.pipelines.evaluate import evaluate as score
+    from wordsight.transforms.categories import read_trials
+    from wordsight.transforms.records import decode_text
+
+    test_objects = read_trials(decode_text(trials, files.read(trials, MAX_SMALL_FILE))) if trials else None
+    with redirect_stdout(sys.stderr):
+        result = score(opened, record, config, protocol, test_objects)
+    (emit if as_json else show_evaluation)(result)

@@ -1,0 +1,104 @@
+"""What a run or an evaluation says when it ends."""
+
+from typing import Any
+
+from wordsight.cli.common import say, table
+
+Record = dict[str, Any]
+MATCHES = {
+    "frame": "of frames",
+    "object": "of objects",
+    "moved": "moved from absent frames to their objects",
+    "missing_frame": "of absent frames (unused)",
+    "unmatched": "of objects with no images (unused)",
+}
+
+
+def show_run(run: Record) -> None:
+    read, trained = run["stages"]["ingest"], run["stages"].get("train")
+    say(f"Frames        {read['frames']:,} of {read['objects']:,} objects; {read['with_depth']:,} with depth")
+    matches = ", ".join(f"{read['matches'][how]:,} {label}" for how, label in MATCHES.items() if how in read["matches"])
+    say(f"Descriptions  {read['descriptions']:,}: {matches}")
+    if read["missing_frames"]:
+        say(f"              {read['missing_frames']:,} described frames are missing from the images")
+    say(f"Rejected      {read['rejects']:,}" + (f"; see {run['tables']['rejects']}" if read["rejects"] else ""))
+    if trained:
+        say(f"Words         {trained['words']:,}, with {trained['annotations']:,} annotations")
+        if failed := trained["not_converged"]:
+            say(f"              {len(failed):,} did not converge: {', '.join(failed[:10])}")
+        say(f"Held out      {_headline(run['held_out'])}")
+    say()
+    table(
+        [
+            {"stage": name, "computed": s["computed"], "reused": s["reused"], "seconds": round(s["seconds"])}
+            for name, s in run["stages"].items()
+        ]
+    )
+    say()
+    say(run["message"])
+    for user, version in run.get("users", {}).items():
+        say(f"{user}'s words are now in {version}.")
+    if "report" in run:
+        say(f"Report: {run['config']['store'].rstrip('/')}/{run['report']}")
+
+
+def _headline(held_out: Record | None) -> str:
+    if not held_out:
+        return "no score: too few objects are described to hold any out"
+    scores = held_out["scores"]
+    words = (
+        f"; word F1 {scores['f1']['mean']:.2f} over {held_out['tested_words']:,} testable words"
+        if "f1" in scores
+        else ""
+    )
+    return f"picks the right one of {held_out['candidates']:.0f} unseen objects {scores['top1']['mean']:.1%} of the time{words}"
+
+
+def _spread(score: Record) -> str:
+    return f"{score['mean']:.3f}" + ("" if score["std"] is None else f" ± {score['std']:.3f}")
+
+
+def show_evaluation(run: Record) -> None:
+    result = run["evaluation"]
+    if run["protocol"] == "held-out":
+        say(f"{run['model']}, on held-out objects: {_headline(result)}")
+        if result:
+            table([{"score": name, "mean": _spread(score)} for name, score in result["scores"].items()])
+            over = f"{result['repeats']} repeats" if result["repeats"] > 1 else "folds"
+            say(f"{result['folds']} folds; ± is over {over}. {result['untested_words']:,} words could not be tested.")
+        if run["config"]["fusion"]["streams"] == "tuned":
+            say("These scores are for frozen streams, with the fusion layers fitted inside each fold.")
+    elif run["protocol"] == "published":
+        say(
+            f"{run['model']}, by the paper's published scorer, over {result['repeats']} splits of {result['described_frames']:,} described frames"
+        )
+        table(
+            [
+                {"score": n, "model": _spread(s), "ceiling": _spread(result["ceiling"][n])}
+                for n, s in result["scores"].items()
+            ]
+        )
+        say(
+            "For comparison with the paper only: test frames are trained on. The ceiling is what perfect classifiers score."
+        )
+    else:
+        how = (
+            f"{result['repeats']} official trials"
+            if result["official"]
+            else f"{result['tested_objects']} objects left out in turn"
+        )
+        part = (
+            ""
+            if result["whole_set"]
+            else f"part of the set: {result['frames']:,} frames of {result['objects']:,} objects"
+        )
+        say(f"{run['model']}, category accuracy over {how}; chance is {result['chance']:.3f}")
+        scores = result["scores"]
+        inputs = [name for name in ("colour", "depth", "both") if name in scores]
+        table(
+            [
+                {"input": n, "by frame": _spread(scores[n]), "by object": _spread(scores[f"{n}_by_object"]), "": part}
+                for n in inputs
+            ]
+        )
+    say(run["message"])

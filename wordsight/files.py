@@ -1,0 +1,145 @@
+"""Files at any fsspec URI."""
+
+import os
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+from urllib.parse import unquote
+
+import fsspec
+from fsspec.implementations.local import LocalFileSystem
+
+from wordsight.redact import USER_INFO, redact, remember
+from wordsight.schemas.errors import WordsightError
+
+T, R = TypeVar("T"), TypeVar("R")
+URI = str | os.PathLike[str]
+CONNECTIONS = 32
+# Ends the stamp of a file whose storage cannot tell when it changes. Such a file counts as changed every time.
+UNKNOWN = "?"
+
+
+class Stat(NamedTuple):
+    size: int
+    stamp: str  # changes whenever the content does
+
+
+def locate(uri: URI) -> tuple[fsspec.AbstractFileSystem, str]:
+    """The file system, which never caches a listing, and the path on it."""
+    uri = os.fspath(uri)
+    remember(uri)
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if uri.startswith(("s3://", "s3a://")):
+        # Botocore backs off at random: six retries ride out about half a minute without service.
+        retries = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"retries": {"max_attempts": 6}}
+        # With more concurrency than 1, s3fs asks for a file's size before every read.
+        options |= {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": CONNECTIONS} | retries}
+        if found := USER_INFO.match(uri, uri.index("://") + 3):
+            options |= {"key": unquote(found["user"]), "secret": unquote(found["secret"] or "")}
+            uri = uri[: found.start()] + uri[found.end() :]
+    fs, path = fsspec.url_to_fs(uri, **options)
+    return fs, path.rstrip("/") or "/"
+
+
+def portable(uri: URI) -> str:
+    """A URI that means the same in a worker, whose working folder differs."""
+    fs, path = locate(uri)
+    return path if is_local(fs) else os.fspath(uri).rstrip("/")
+
+
+def is_local(fs: fsspec.AbstractFileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
+
+
+def file_name(uri: URI) -> str:
+    path = portable(uri)
+    return (path.partition("?")[0] if path.startswith("http") else path).rpartition("/")[2]
+
+
+def stat(uri: URI) -> Stat | None:
+    """A file's size and stamp, or None for a folder."""
+    fs, path = locate(uri)
+    try:
+        if is_local(fs):
+            return None if os.path.isdir(path) else _local_stat(path)
+        info = fs.info(path)
+    except FileNotFoundError:
+        raise WordsightError(f"{redact(os.fspath(uri))}: no such file or folder") from None
+    return None if info["type"] == "directory" else _remote_stat(info)
+
+
+def read(uri: URI, limit: int) -> bytes:
+    found = stat(uri)
+    if found is None or found.size > limit:
+        cause = "is a folder; expected a file" if found is None else f"is larger than the limit of {limit:,} bytes"
+        raise WordsightError(f"{redact(os.fspath(uri))} {cause}")
+    fs, path = locate(uri)
+    return fs.cat_file(path)
+
+
+def read_many(folder: str, paths: list[str]) -> list[bytes]:
+    fs, root = locate(folder)
+    paths = [f"{root}/{path}" for path in paths]
+    if not fs.async_impl:
+        return list(map(fs.cat_file, paths))
+    # Unlike `cat`, this does not take [ and * in a name for a pattern.
+    results = fs.cat_ranges(paths, [None] * len(paths), [None] * len(paths), batch_size=CONNECTIONS)
+    for path, result in zip(paths, results, strict=True):
+        if isinstance(result, FileNotFoundError):
+            raise WordsightError(f"{path} was listed, but has gone; run again")
+        if isinstance(result, BaseException):
+            raise result
+    return results
+
+
+def walk(uri: URI, keep: Callable[[str], bool] = bool) -> dict[str, Stat]:
+    """The files under a folder that `keep` accepts, by relative path. A folder that cannot be read is an error."""
+    fs, root = locate(uri)
+    if is_local(fs):
+        return dict(_walk_local(root, "", keep, ()))
+    found = {path[len(root) + 1 :]: info for path, info in fs.find(root, detail=True, withdirs=False).items()}
+    return {path: _remote_stat(info) for path, info in found.items() if path and not path.endswith("/") and keep(path)}
+
+
+def _walk_local(
+    folder: str, prefix: str, keep: Callable[[str], bool], above: tuple[str, ...]
+) -> Iterator[tuple[str, Stat]]:
+    """Unlike fsspec's walk, this follows links to folders and does not pass over errors."""
+    if (real := os.path.realpath(folder)) in above or not os.path.lexists(folder):
+        return
+    for entry in list(os.scandir(folder)):
+        if entry.is_dir():
+            if not entry.name.startswith("."):
+                yield from _walk_local(entry.path, f"{prefix}{entry.name}/", keep, (*above, real))
+        elif keep(prefix + entry.name):
+            try:
+                yield prefix + entry.name, _local_stat(entry.path)
+            except FileNotFoundError:
+                if entry.is_symlink():
+                    raise WordsightError(f"{entry.path} is a link to a file that is missing") from None
+
+
+def _local_stat(path: str) -> Stat:
+    status = os.stat(path)
+    # A copy can keep the size and modification time of the file that it replaces, but not its change time.
+    return Stat(status.st_size, f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}")
+
+
+def _remote_stat(info: dict[str, Any]) -> Stat:
+    marks = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified", "created")
+    mark = next((info[key] for key in marks if info.get(key)), None) or f"{uuid.uuid4()}{UNKNOWN}"
+    return Stat(info["size"] or 0, f"{info['size']}:{mark}")
+
+
+def concurrently(function: Callable[[T], R], items: Iterable[T], threads: int = 16) -> list[R]:
+    pool = ThreadPoolExecutor(threads)
+    try:
+        return list(pool.map(function, items))
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def exists(uri: URI) -> bool:
+    fs, path = locate(uri)
+    return fs.exists(path)

@@ -1,0 +1,34 @@
+"""Keep credentials out of logs, records and reports."""
+
+import re
+from typing import Any
+from urllib.parse import unquote
+
+HIDDEN = "***"
+# A password may hold / and @, so it runs to the @ before a plausible host.
+USER_INFO = re.compile(r"""(?<=://)(?P<user>[^/\s:@]*)(?::(?P<secret>\S*?))?@(?=[^@/\s]*(?:[/\s'"]|$))""")
+_QUERY = re.compile(r"""(?P<before>://[^\s?'"]*\?)(?P<secret>[^\s'"]*=[^\s'"]*)""")
+_OPTION = re.compile(r"(?i)(?P<before>--[\w.-]*(?:secret|password|token|credential|key)[\w.-]*[= ])(?P<secret>\S+)")
+_secrets: set[str] = set()
+
+
+def remember(text: str) -> None:
+    """Libraries quote pieces of a URI in their errors, so its secrets are hidden wherever they turn up."""
+    for pattern in (USER_INFO, _QUERY, _OPTION):
+        for found in pattern.finditer(text):
+            if len(secret := found["secret"] or "") >= 6:
+                _secrets.update((secret, unquote(secret)))
+
+
+def redact(value: Any) -> Any:
+    """Text, or anything made of lists and dictionaries of it."""
+    if isinstance(value, dict):
+        return {key: redact(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [redact(item) for item in value]
+    if not isinstance(value, str):
+        return value
+    for secret in sorted(_secrets, key=len, reverse=True):
+        value = value.replace(secret, HIDDEN)
+    value = USER_INFO.sub(f"{HIDDEN}@", value)
+    return _OPTION.sub(rf"\g<before>{HIDDEN}", _QUERY.sub(rf"\g<before>{HIDDEN}", value))

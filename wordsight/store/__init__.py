@@ -1,0 +1,1 @@
+"""The store: its files, tables, weights, registry and run records."""

@@ -1,0 +1,81 @@
+"""Registering a run's result, and deciding whether it becomes the current model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from wordsight.schemas.errors import WordsightError
+from wordsight.store import registry, tables
+from wordsight.store.store import POINTER, Record, Store
+
+FEWEST_SHARED_OBJECTS = 6
+
+
+@dataclass(frozen=True)
+class Verdict:
+    model: str
+    outcome: str  # published, unchanged, superseded or held
+    message: str
+
+
+def publish(store: Store, record: Record, max_drop: float) -> Verdict:
+    """`record` needs `key`, which is equal for equal results, and `started`, its run's start."""
+
+    def unchanged() -> Record | None:
+        newest = registry.newest_trained(store)
+        return newest if newest and newest["key"] == record["key"] and registry.is_whole(store, newest) else None
+
+    version = registry.register(store, record, unchanged)
+    name, verdicts = version["model"], []
+
+    def change(pointer: Record | None) -> Record | None:
+        verdicts.append(_judge(store, pointer, version, record["run"], max_drop))
+        if verdicts[-1].outcome != "published":
+            return None
+        if not registry.is_whole(store, version):
+            raise WordsightError(f"{name} lost a table before it could be published; run again")
+        return registry.pointer_to(version, registry.history_after(pointer, version), version["started"])
+
+    store.update(POINTER, change)
+    return verdicts[-1]
+
+
+def _judge(store: Store, pointer: Record | None, version: Record, run: str, max_drop: float) -> Verdict:
+    name, current = version["model"], pointer["model"] if pointer else None
+    if name == current:
+        return Verdict(name, "unchanged", f"Nothing has changed; {name} is still the current model.")
+    if pointer and version["started"] <= pointer["settled"]:
+        if version["run"] == run:
+            return Verdict(
+                name, "superseded", f"Registered {name}. A later run has finished, so {current} stays current."
+            )
+        return Verdict(name, "unchanged", f"Nothing has changed since {name}; {current} was chosen, and stays current.")
+    change = compare(store, pointer, version) if pointer else None
+    if change and change["after"] - change["before"] < -max(max_drop, 2 * change["error"]):
+        return Verdict(
+            name,
+            "held",
+            f"{name} is registered but not promoted, because it is clearly worse than {current}: on the "
+            f"{change['objects']} held-out objects that both have, a description prefers its own object to a rival "
+            f"{change['after']:.1%} of the time, against {change['before']:.1%}. "
+            f"`wordsight promote {name}` accepts it, and `wordsight promote {current}` declines it.",
+        )
+    return Verdict(name, "published", f"Published {name}.")
+
+
+def compare(store: Store, old: Record, new: Record) -> Record | None:
+    """Held-out results on the objects that both versions have, against rivals that both have. None if too few."""
+    found = [tables.find(store, record["tables"]["rivals"]) for record in (old, new)]
+    rivals = [tables.to_rows(table.read()) if table else [] for table in found]
+    shared = set.intersection(*({row[0] for row in rows} for rows in rivals))
+    wins: list[dict[str, list[float]]] = [{}, {}]
+    for rows, by_object in zip(rivals, wins, strict=True):
+        for object_id, rival_id, rate in rows:
+            if object_id in shared and rival_id in shared:
+                by_object.setdefault(object_id, []).append(rate)
+    objects = sorted(wins[0].keys() & wins[1].keys())
+    if len(objects) < FEWEST_SHARED_OBJECTS:
+        return None
+    before, after = (np.array([np.mean(by_object[name]) for name in objects]) for by_object in wins)
+    error = float(np.std(after - before, ddof=1) / np.sqrt(len(objects)))
+    return {"objects": len(objects), "before": float(before.mean()), "after": float(after.mean()), "error": error}

@@ -1,0 +1,36 @@
+"""The `features` table as arrays."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pyarrow as pa
+
+from wordsight.files import concurrently
+from wordsight.schemas.tables import features
+from wordsight.store.tables import Table, read_shard
+from wordsight.transforms.classifiers import from_matrix, to_matrix
+
+
+def from_vectors(frame_ids: Sequence[str] | np.ndarray, vectors: np.ndarray, has_depth: np.ndarray) -> pa.Table:
+    return pa.table(
+        [pa.array(frame_ids, pa.string()), has_depth, from_matrix(vectors)], schema=features(vectors.shape[1])
+    )
+
+
+def to_vectors(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+    """The vectors, and whether each has depth."""
+    return to_matrix(table["vector"]), table["has_depth"].to_numpy()
+
+
+def read_vectors(table: Table) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """Frame ids, vectors and whether each has depth. Shards are copied into place a few at a time."""
+    ids: list[str] = []
+    vectors, has_depth = np.zeros((0, 0), np.float32), np.zeros(table.rows, bool)
+    for start in range(0, len(table.paths), 8):
+        for shard in concurrently(lambda path: read_shard(table.store, path), table.paths[start : start + 8]):
+            if not ids:
+                vectors = np.empty((table.rows, shard["vector"].type.list_size), np.float32)
+            rows = slice(len(ids), len(ids) + len(shard))
+            vectors[rows], has_depth[rows] = to_vectors(shard)
+            ids += shard["frame_id"].to_pylist()
+    return ids, vectors, has_depth

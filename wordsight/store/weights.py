@@ -1,0 +1,89 @@
+"""Network weights, kept in the store once for each hash, so that workers and robots need no model hub."""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+
+from wordsight import files
+from wordsight.redact import redact
+from wordsight.schemas.config import EncoderConfig
+from wordsight.schemas.errors import WordsightError
+from wordsight.store.store import Store, dump, fingerprint, now
+
+MODEL_FILES = (".json", ".safetensors")
+
+
+def path(digest: str) -> str:
+    return f"weights/{digest}.safetensors"
+
+
+def read(store: Store, digest: str) -> bytes:
+    data = store.read(path(digest))
+    if hashlib.sha256(data).hexdigest() != digest:
+        raise WordsightError(f"{store}/{path(digest)} is damaged; delete it, and `wordsight run` restores it")
+    return data
+
+
+def remembered(store: Store, key: str, make: Callable[[], bytes]) -> str:
+    """The hash of the weights that `key` stands for, made and stored if they are not there yet."""
+    note = store.record(f"weights/{key}.json")
+    if note and store.list("weights").get(f"{note['hash']}.safetensors") == note["size"]:
+        return note["hash"]
+    data = make()
+    digest = hashlib.sha256(data).hexdigest()
+    store.write(path(digest), data)
+    store.write(f"weights/{key}.json", dump({"created": now(), "hash": digest, "size": len(data)}))
+    return digest
+
+
+def pretrained(store: Store, settings: EncoderConfig) -> str:
+    """The hash of the configured weights. A hub name keeps meaning what it meant when the store first used it."""
+    source = settings.model
+    if not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~"))):
+        return remembered(store, fingerprint(source, settings.revision), lambda: _bundle(source, from_hub(settings)))
+    single, uri = files.stat(source), files.portable(source)
+    listing = {"": single} if single else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))
+
+    def copy() -> bytes:
+        with tempfile.TemporaryDirectory() as folder:
+            local = Path(folder, files.file_name(uri) if single else "")
+            for name in listing:
+                fs, remote = files.locate(f"{uri}/{name}" if name else uri)
+                fs.get_file(remote, str(local / name))
+            return _bundle(source, local)
+
+    return remembered(store, fingerprint(uri, listing), copy)
+
+
+def from_hub(settings: EncoderConfig) -> Path:
+    """The model's folder in the hub's cache. The hub is contacted only if the cache lacks it."""
+    from huggingface_hub import snapshot_download
+
+    for offline in (True, False):
+        try:
+            patterns = ["config.json", "*.safetensors"]
+            folder = Path(
+                snapshot_download(
+                    settings.model, revision=settings.revision, allow_patterns=patterns, local_files_only=offline
+                )
+            )
+            if not offline or any(folder.glob("*.safetensors")):
+                break
+        except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
+            if not offline:
+                raise WordsightError(
+                    f"encoder.model {settings.model} is no file or folder, and the model hub did not give it: "
+                    + str(error).partition("\n")[0]
+                ) from None
+    return folder
+
+
+def _bundle(source: str, local: Path) -> bytes:
+    from wordsight.transforms.streams import bundle
+
+    try:
+        return bundle(local)
+    except WordsightError as error:
+        raise WordsightError(f"encoder.model {redact(source)}: {error}") from None
