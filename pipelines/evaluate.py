@@ -28,7 +28,8 @@ def evaluate(store: Store, version: Record, config: Config, protocol: str, trial
         )
         streams = tables.open_table(store, version["tables"].get("streams", features.folder))
         key = data_key(config, frames, descriptions, streams)
-        folder = f"evaluations/{version['model']}/{protocol}-{fingerprint(key, trials if protocol == 'category' else config.evaluate)}"
+        splits = trials if protocol == "category" else config.evaluate
+        folder = f"evaluations/{version['model']}/{protocol}-{fingerprint(key, splits)}"
         with job.stage("evaluate") as counts:
             if not (table := tables.find(store, folder)):
                 if protocol == published.PROTOCOL:  # here the network is trained once, on everything

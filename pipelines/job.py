@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from wordsight.pipelines.cluster import Cluster
 from wordsight.schemas.config import Config
 from wordsight.schemas.errors import WordsightError
+from wordsight.store import runs
 from wordsight.store.store import Record, Store
 
 
@@ -21,12 +22,14 @@ class Job:
     @contextmanager
     def stage(self, name: str) -> Iterator[Record]:
         """Times a stage, and gives its counts to fill in."""
-        counts = self.run["stages"][name] = {"computed": 0, "reused": 0}
+        counts: Record = {"computed": 0, "reused": 0}
+        self.run["stages"][name] = counts
         start = time.perf_counter()
         try:
             yield counts
         finally:
             counts["seconds"] = round(time.perf_counter() - start, 2)
+        runs.save(self.store, self.run)  # a run that is killed later still says how far it came
 
     def must_compute(self, stage: str) -> None:
         """A stage command finds the earlier stages' output, and does not make it."""

@@ -22,28 +22,28 @@ class InputConfig(Section):
     id_column: str | None = None
     text_column: str | None = None
     move_to_object: bool = True
-    max_rejected: float = Field(0.05, ge=0, le=1)
+    max_rejected: float = Field(default=0.05, ge=0, le=1)
 
 
 class EncoderConfig(Section):
     model: str = "facebook/dinov2-small"
     revision: str = "main"
-    size: int = Field(112, ge=32, le=1024)
-    border: int = Field(0, ge=0, le=256)
+    size: int = Field(default=112, ge=32, le=1024)
+    border: int = Field(default=0, ge=0, le=256)
     depth: Literal["normals", "jet", "none"] = "normals"
     statistics: bool = True
-    focal_length: float = Field(570.3, gt=0)
+    focal_length: float = Field(default=570.3, gt=0)
     precision: Literal["auto", "float32"] = "auto"
 
 
 class FusionConfig(Section):
     streams: Literal["none", "frozen", "tuned"] = "none"
     output: Literal["categories", "hidden"] = "categories"
-    width: int = Field(4096, ge=1)
-    epochs: int = Field(10, ge=1)
-    stream_epochs: int = Field(2, ge=1)
-    batch: int = Field(128, ge=2)
-    rate: float = Field(0.01, gt=0)
+    width: int = Field(default=4096, ge=1)
+    epochs: int = Field(default=10, ge=1)
+    stream_epochs: int = Field(default=2, ge=1)
+    batch: int = Field(default=128, ge=2)
+    rate: float = Field(default=0.01, gt=0)
 
 
 class TrainConfig(Section):
@@ -51,41 +51,41 @@ class TrainConfig(Section):
     C: Grid = (2.0, 8.0, 32.0)
     statistics_weight: Grid = (0.3, 0.6)
     own_weight: Grid = (1.0,)
-    min_descriptions: int = Field(2, ge=1)
-    folds: int = Field(4, ge=3)
-    views: int = Field(12, ge=1)
+    min_descriptions: int = Field(default=2, ge=1)
+    folds: int = Field(default=4, ge=3)
+    views: int = Field(default=12, ge=1)
 
 
 class EvaluateConfig(Section):
-    repeats: int = Field(3, ge=1)
+    repeats: int = Field(default=3, ge=1)
 
 
 class RegistryConfig(Section):
-    max_drop: float = Field(0.02, ge=0)
+    max_drop: float = Field(default=0.02, ge=0)
 
 
 class EngineConfig(Section):
-    workers: int | None = Field(None, ge=1)
-    gpus: int | None = Field(None, ge=0)
-    batch: int | None = Field(None, ge=1)
+    workers: int | None = Field(default=None, ge=1)
+    gpus: int | None = Field(default=None, ge=0)
+    batch: int | None = Field(default=None, ge=1)
     ray_address: str | None = None
     beam_options: Annotated[tuple[str, ...], Listed] = ()
-    wait_seconds: float = Field(60, ge=0)
+    wait_seconds: float = Field(default=60, ge=0)
 
 
 class Config(Section):
     images: str | None = None
     descriptions: Annotated[tuple[str, ...], Listed] = ()
     store: str | None = None
-    language: str = Field("en", pattern="^[a-z]{2}$")
-    seed: int = Field(0, ge=0, lt=2**31)
-    input: InputConfig = Field(default_factory=InputConfig)
-    encoder: EncoderConfig = Field(default_factory=EncoderConfig)
-    fusion: FusionConfig = Field(default_factory=FusionConfig)
-    train: TrainConfig = Field(default_factory=TrainConfig)
-    evaluate: EvaluateConfig = Field(default_factory=EvaluateConfig)
-    registry: RegistryConfig = Field(default_factory=RegistryConfig)
-    engine: EngineConfig = Field(default_factory=EngineConfig)
+    language: str = Field(default="en", pattern="^[a-z]{2}$")
+    seed: int = Field(default=0, ge=0, lt=2**31)
+    input: InputConfig = InputConfig()
+    encoder: EncoderConfig = EncoderConfig()
+    fusion: FusionConfig = FusionConfig()
+    train: TrainConfig = TrainConfig()
+    evaluate: EvaluateConfig = EvaluateConfig()
+    registry: RegistryConfig = RegistryConfig()
+    engine: EngineConfig = EngineConfig()
 
     @model_validator(mode="after")
     def _fusion_takes_streams_alone(self) -> Self:

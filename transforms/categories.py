@@ -50,7 +50,7 @@ def recognise(data: Dataset, test_objects: list[str]) -> dict[str, np.ndarray]:
     weights = (1 / np.bincount(data.objects[train])[data.objects[train]]).astype(np.float32)
     targets = (names[:, None] == classes[train]).astype(np.float32)
     blocks, split = data.blocks, data.blocks.depth.start
-    inputs = {"colour": (data.vectors, None, blocks)}
+    inputs: dict[str, tuple[np.ndarray, np.ndarray | None, Blocks]] = {"colour": (data.vectors, None, blocks)}
     if data.has_depth.any():
         stream, width = blocks.depth.stop - split, data.vectors.shape[1] - split
         alone = Blocks(slice(0, stream), slice(stream, width), slice(width, width), slice(width, width))

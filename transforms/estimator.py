@@ -48,7 +48,7 @@ class BatchedLogisticRegression(BaseEstimator):
         if w.shape not in (y.shape, y.shape[:1]):
             raise ValueError(f"sample_weight has shape {w.shape}; expected {y.shape} or {y.shape[:1]}")
 
-        features, targets, weights = (torch.from_numpy(np.require(a, requirements="CW")) for a in (x, y, w))
+        features, targets, weights = (torch.from_numpy(np.require(a, requirements=("C", "W"))) for a in (x, y, w))
         weights = weights.reshape(len(x), -1) * self.C
         dtype = precision_for(features, float(weights.sum(0).max()))
         basis = Basis(features.to(self.device or best_device()), dtype)

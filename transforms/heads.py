@@ -42,7 +42,7 @@ class Head:
             if statistics_weight is not None:
                 spread = float(share @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
                 self.scale[block] = (statistics_weight if i % 2 else 1) / spread if spread > 1e-4 else 0
-        self._x = x.mul_(self.scale).to(best_device())
+        self.features = x.mul_(self.scale).to(best_device())
         self._bases: dict[torch.dtype, Basis] = {}
 
     def fit(self, targets: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
@@ -51,13 +51,13 @@ class Head:
         Gives `weights` and `bias` for unscaled vectors, `depthless_bias` for vectors whose depth is missing,
         `converged`, and `typical`: the mean probability on the frames that the word is used for.
         """
-        y, w = (torch.from_numpy(a).to(self._x) for a in (targets, weights))
-        dtype = precision_for(self._x, float(weights.sum(1).max(initial=0)))
+        y, w = (torch.from_numpy(a).to(self.features) for a in (targets, weights))
+        dtype = precision_for(self.features, float(weights.sum(1).max(initial=0)))
         if dtype not in self._bases:
-            self._bases[dtype] = Basis(self._x, dtype)
+            self._bases[dtype] = Basis(self.features, dtype)
         solution = solve(self._bases[dtype], y, w.expand_as(y))
         used = w * y
-        fitted = inner(solution.coef, self._x).add_(solution.intercept[:, None]).sigmoid_()
+        fitted = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
         coef, intercept = solution.coef.cpu() * self.scale, solution.intercept.cpu()
         bias = intercept - coef @ self.mean
         columns = {

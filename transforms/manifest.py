@@ -30,7 +30,7 @@ def read_manifest(source: str, data: bytes) -> list[Entry]:
                 cells[role] = record[filled[0]]
             elif role in ("colour", "object"):
                 raise WordsightError(f"{source}, line {line}: the {role} is empty")
-        paths = {role: _clean(cells[role]) for role in ("colour", "depth", "mask") if role in cells}
+        paths: dict[str, str] = {role: _clean(cells[role]) for role in ("colour", "depth", "mask") if role in cells}
         folder, stem = posixpath.split(posixpath.splitext(paths["colour"].rpartition("://")[2])[0])
         crop = stem.endswith("_crop") and bool(UW_FRAME.fullmatch(stem.removesuffix("_crop")))
         frame_id = cells.get("frame") or name_frame(folder, stem.removesuffix("_crop") if crop else stem, crop)[0]

@@ -100,7 +100,7 @@ def decode_mask(data: bytes) -> np.ndarray:
     if image.mode in ("1", "L", "I;16") and not image.has_transparency_data:
         return np.asarray(image) > (127 if image.format == "JPEG" else 0)
     rgba = np.asarray(image.convert("RGBA"))
-    return rgba[..., 3] > 0 if rgba[..., 3].min() == 0 else rgba[..., :3].any(2)
+    return rgba[..., 3] > 0 if rgba[..., 3].min() == 0 else rgba[..., :3].max(2) > 0
 
 
 def encode(array: np.ndarray, file_format: str = "PNG", **options: int) -> bytes:

@@ -1,6 +1,6 @@
 """The paper's published protocol, for comparison with the paper only. docs/paper.md says why."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -41,7 +41,7 @@ def authors_split(categories: np.ndarray, rng: np.random.Generator) -> np.ndarra
 
 
 def score_split(data: Dataset, repeat: int, setting: Setting, level: float | None) -> dict[int, np.ndarray]:
-    """For each stem with a positive test frame: its three scores, a perfect classifier's, and its frame counts."""
+    """Train as the authors did, with the test frames among the positives, and score one of their splits."""
     rng = np.random.default_rng([data.config.seed, repeat])
     described = np.flatnonzero(data.described)
     held = described[authors_split(data.categories[data.objects[described]], rng)]
@@ -53,14 +53,24 @@ def score_split(data: Dataset, repeat: int, setting: Setting, level: float | Non
     passes = sigmoid(classifiers.logits(data.vectors[held], data.has_depth[held])) >= classifiers.threshold
     passed = {stem: test[column] for stem, column in zip(fit.stems, passes.T, strict=True)}
     labels = problem.labels if isinstance(problem.labels, PaperLabels) else PaperLabels(data, rows)
+    return score_test(labels, test, passed, rng)
+
+
+def score_test(
+    labels: PaperLabels, test: np.ndarray, passed: Mapping[int, Collection[int]], rng: np.random.Generator
+) -> dict[int, np.ndarray]:
+    """For each stem with a positive test frame: its three scores, a perfect classifier's, and its frame counts.
+
+    `passed` holds the test frames that pass each trained stem. An untrained one scores 0.
+    """
     scores = {}
-    for stem in np.flatnonzero(labels.positive_frames()):
-        positives, negatives = labels.examples(stem, test)
+    for stem in np.flatnonzero(labels.positive_frames()).tolist():
+        positives, negatives = (rows.tolist() for rows in labels.examples(stem, test))
         if len(positives):
             seed = rng.integers(2**32)
             answers = (passed[stem], positives) if stem in passed else ((), ())
             both = [score_word(positives, negatives, answer, np.random.default_rng(seed)) for answer in answers]
-            scores[int(stem)] = np.concatenate([*both, [len(positives), len(negatives)]])
+            scores[stem] = np.concatenate([*both, [len(positives), len(negatives)]])
     return scores
 
 

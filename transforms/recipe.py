@@ -83,7 +83,7 @@ class Problem:
         self._has_depth = data.has_depth[rows] & (not data.fused)
         self._head: Head | None = None
 
-    def _new_head(self, has_depth: np.ndarray | None) -> Head:
+    def head(self, has_depth: np.ndarray | None) -> Head:
         return Head(self.data.vectors, self.rows, has_depth, self.data.blocks, self.labels.row_weights, self._scaling)
 
     def _solve(self, head: Head, C: float, never_negative: np.ndarray | None) -> dict[str, np.ndarray]:
@@ -100,14 +100,14 @@ class Problem:
 
         `never_negative` marks rows that may serve only as positives, as the published protocol's test frames do.
         """
-        self._head = self._head or self._new_head(self._has_depth)
+        self._head = self._head or self.head(self._has_depth)
         both = colour = self._solve(self._head, C, never_negative)
         weights = both["weights"].copy()
         weights[:, self.data.blocks.depth.start :] = 0
         if not quick:
             self._head = None
             if self._has_depth.any():
-                colour = self._solve(self._new_head(None), C, never_negative)
+                colour = self._solve(self.head(None), C, never_negative)
                 weights = colour["weights"]
         corpus, objects = self.data.corpus, np.unique(self.data.objects[self.rows])
         support = self.data.by_object[objects] @ corpus.uses[:, self.stems]

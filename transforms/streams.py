@@ -35,7 +35,7 @@ def bundle(path: Path) -> bytes:
         config = json.loads((path / "config.json").read_bytes())
         if config.get("model_type") not in FAMILIES:
             raise WordsightError(f"it is a {config.get('model_type')} model; expected DINOv2, SigLIP or ResNet")
-    tensors = {}
+    tensors: dict[str, Tensor] = {}
     for file in files:
         try:
             safe = file.suffix == ".safetensors"

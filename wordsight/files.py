@@ -13,7 +13,8 @@ from fsspec.implementations.local import LocalFileSystem
 from wordsight.redact import USER_INFO, redact, remember
 from wordsight.schemas.errors import WordsightError
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 URI = str | os.PathLike[str]
 CONNECTIONS = 32
 # Ends the stamp of a file whose storage cannot tell when it changes. Such a file counts as changed every time.

@@ -42,7 +42,7 @@ def render(store: Store, run: Record) -> str:
     for row in read("examples"):
         examples[row["word"]].append([row["kind"], places[row["frame_id"]], round(row["probability"], 3)])
     metrics = {row["word"]: row for row in read("metrics")}
-    words = [
+    words: list[Record] = [
         metrics[row["word"]] | row | {"examples": examples[row["word"]]}
         for row in read("classifiers", ["word", "threshold", "descriptions", "objects"])
     ]

@@ -77,7 +77,7 @@ def _update(
     path = registry.pointer_path(user)
     while True:
         seen, current = store.record(path), registry.resolve(store)
-        before = registry.resolve(store, seen["model"]) if seen else {"user": user, "lessons": {}}
+        before: Record = registry.resolve(store, seen["model"]) if seen else {"user": user, "lessons": {}}
         if before.get("user") != user:
             raise WordsightError(
                 f"the alias {user} is in use for {before['model']}, not for taught words; choose another name"

@@ -148,6 +148,5 @@ def gc(
     else:
         for path in sorted(sweep.files) if dry_run else []:
             say(path)
-        say(
-            f"{'Would remove' if dry_run else 'Removed'} {len(sweep.files):,} files, {sum(sweep.files.values()) / 1e6:,.1f} MB."
-        )
+        verb = "Would remove" if dry_run else "Removed"
+        say(f"{verb} {len(sweep.files):,} files, {sum(sweep.files.values()) / 1e6:,.1f} MB.")

@@ -36,10 +36,18 @@ RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster.
 def run(
     context: typer.Context,
     images: Annotated[
-        str | None, Option(metavar="URI", help="A folder, a zip, a tar, a folder of tars, or a manifest.")
+        str | None,
+        Option(
+            metavar="URI", envvar="WORDSIGHT_IMAGES", help="A folder, a zip, a tar, a folder of tars, or a manifest."
+        ),
     ] = None,
     descriptions: Annotated[
-        list[str] | None, Option(metavar="URI", help="CSV, TSV, JSON Lines, Parquet or id,text lines. May be repeated.")
+        list[str] | None,
+        Option(
+            metavar="URI",
+            envvar="WORDSIGHT_DESCRIPTIONS",
+            help="CSV, TSV, JSON Lines, Parquet or id,text lines. May be repeated.",
+        ),
     ] = None,
     store: Annotated[
         str | None, Option(metavar="URI", envvar="WORDSIGHT_STORE", help="Where everything is written.")

@@ -51,7 +51,8 @@ def _headline(held_out: Record | None) -> str:
         if "f1" in scores
         else ""
     )
-    return f"picks the right one of {held_out['candidates']:.0f} unseen objects {scores['top1']['mean']:.1%} of the time{words}"
+    top1 = scores["top1"]["mean"]
+    return f"picks the right one of {held_out['candidates']:.0f} unseen objects {top1:.1%} of the time{words}"
 
 
 def _spread(score: Record) -> str:
@@ -70,7 +71,8 @@ def show_evaluation(run: Record) -> None:
             say("These scores are for frozen streams, with the fusion layers fitted inside each fold.")
     elif run["protocol"] == "published":
         say(
-            f"{run['model']}, by the paper's published scorer, over {result['repeats']} splits of {result['described_frames']:,} described frames"
+            f"{run['model']}, by the paper's published scorer, "
+            f"over {result['repeats']} splits of {result['described_frames']:,} described frames"
         )
         table(
             [
@@ -78,9 +80,7 @@ def show_evaluation(run: Record) -> None:
                 for n, s in result["scores"].items()
             ]
         )
-        say(
-            "For comparison with the paper only: test frames are trained on. The ceiling is what perfect classifiers score."
-        )
+        say("Only for comparing with the paper: test frames are trained on. The ceiling is a perfect model's score.")
     else:
         how = (
             f"{result['repeats']} official trials"

@@ -92,7 +92,8 @@ class Store:
             raise WordsightError(f"{self}/{path} is damaged; restore it, or delete it and run again") from None
         if newer:
             raise WordsightError(
-                f"{self}/{path} has store format {record['format']}, newer than this wordsight's {FORMAT}; upgrade wordsight"
+                f"{self}/{path} has store format {record['format']}, "
+                f"newer than this wordsight's {FORMAT}; upgrade wordsight"
             )
         return record
 
@@ -121,7 +122,7 @@ class Store:
             return absent
 
     def update(self, path: str, change: Callable[[Record | None], Record | None]) -> None:
-        """Replace a record with `change` of it, unless that is None. `change` runs again if another writer gets in first."""
+        """Replace a record with `change` of it, unless that is None. It runs again if another writer gets in first."""
         if "s3" not in self.fs.protocol:
             with self._locked():
                 if (new := change(self.record(path))) is not None:

@@ -1,0 +1,1 @@
+"""Benchmarks: each stage beside its best peer, in one run. `python -m benchmarks [NAME...]`"""

@@ -1,0 +1,36 @@
+"""The train stage and the whole run on 4,000 generated frames, beside a script that a user could write."""
+
+import wordsight
+from benchmarks import accuracy, harness, script
+from wordsight.pipelines.fit import load_dataset
+from wordsight.transforms.recipe import Setting
+
+FRAMES, PEER_FRAMES = 4000, 160
+
+
+def run(bench: harness.Bench) -> None:
+    images = bench.frames(FRAMES)
+    whole, _ = bench.stage("run", images, store := bench.store())
+    train, record = bench.stage("train", images, store, "--set", "seed=1")  # a new seed repeats only the training
+    model = wordsight.load(store, record["model"])
+    data = load_dataset(model.config, *map(model.table, ("frames", "descriptions", "features")))
+    chosen = Setting(*(model.record["chosen"][name] for name in ("C", "statistics_weight", "own_weight")))
+    fitting = script.train_seconds(data, chosen)
+    count = record["stages"]["train"]["computed"]
+    title = f"The train command: {count:,} classifiers. Peer: scikit-learn, warm-started, on 16 words of each split"
+    # About 15 iterations of two products, on a mean of half of the rows.
+    floor = count * 15 * 4 * data.vectors.size / 2 / harness.matrix_rate()
+    harness.compare(title, train, fitting, f"Its matrix products alone need about {floor:.0f} s.")
+
+    sample = sorted(images.glob("*/*/*_crop.png"))[:: FRAMES // PEER_FRAMES]
+    stock, small = (FRAMES / script.extract_rate(sample, size) for size in (224, 112))
+    harness.compare(
+        f"The whole run on {FRAMES:,} frames. Peer: the script at 224 pixels, encoding timed on {len(sample)} frames",
+        whole,
+        stock + fitting,
+        f"It encodes for {stock:.0f} s; at our 112 pixels that is {small:.0f} s, "
+        f"and the ratio {(small + fitting) / whole.seconds:.1f}x.",
+    )
+    for size, precision in ((112, "auto"), (224, "float32")):
+        top1 = accuracy.top1(bench, f"--set=encoder.size={size}", f"--set=encoder.precision={precision}")[0]["top1"]
+        print(f"    UMBC top-1 at {size} pixels, precision {precision}: {top1['mean']:.3f} ± {top1['std']:.3f}")

@@ -1,0 +1,64 @@
+import os
+import uuid
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from infra import local
+from tests.helpers import Project, needs, program
+from wordsight.demo import write_scene, write_set
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(needs(os.environ.get("WORDSIGHT_TEST_DATA"), "the real data, in WORDSIGHT_TEST_DATA")).resolve()
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    program("minio")
+    with local.minio(tmp_path_factory.mktemp("minio")) as storage, pytest.MonkeyPatch.context() as patch:
+        for name, value in storage.environment.items():
+            patch.setenv(name, value)
+        yield storage
+
+
+@pytest.fixture
+def bucket(minio):
+    return f"{minio.address}/{uuid.uuid4().hex}"
+
+
+@pytest.fixture(params=["disk", "minio"])
+def place(request, tmp_path):
+    """An empty folder on each kind of storage."""
+    return str(tmp_path / "place") if request.param == "disk" else request.getfixturevalue("bucket")
+
+
+@pytest.fixture(scope="session")
+def shapes(tmp_path_factory):
+    """The demo's generated set, with no store. Tests copy it before they change it."""
+    folder = tmp_path_factory.mktemp("shapes")
+    write_set(folder)
+    write_scene(folder)
+    return Project(str(folder))
+
+
+@pytest.fixture(scope="session")
+def trained(shapes, tmp_path_factory):
+    """The generated set after one clean, embedded run."""
+    project = shapes.copy(tmp_path_factory.mktemp("trained"), ["images", "descriptions.csv"])
+    project.first = project.run()
+    return project
+
+
+@pytest.fixture(scope="session")
+def dinov2():
+    from wordsight.schemas.config import EncoderConfig
+    from wordsight.store.weights import from_hub
+
+    return from_hub(EncoderConfig())

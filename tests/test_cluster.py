@@ -1,0 +1,111 @@
+"""Dask, two Ray nodes and the Kubernetes manifests."""
+
+import gzip
+import json
+import os
+import shlex
+import subprocess
+
+import jsonschema
+import pytest
+import ray
+import yaml
+
+from infra import local
+from tests.helpers import ROOT, assert_same_tables, current, finish, program, published, read, start
+from tests.test_faults import INPUT, reach
+from wordsight.store.store import Store
+
+
+@pytest.fixture(scope="module")
+def manifests():
+    built = subprocess.check_output([program("kustomize"), "build", ROOT / "infra/k8s"])
+    return {document["kind"]: document for document in yaml.safe_load_all(built)}
+
+
+def strict_schema(data, name):
+    """Kubernetes drops a field that it does not know; here that is an error."""
+
+    def close(schema):
+        if "properties" in schema and "additionalProperties" not in schema:
+            schema["additionalProperties"] = False
+        for child in filter(None, [*schema.get("properties", {}).values(), schema.get("items")]):
+            close(child)
+        return schema
+
+    definition = yaml.load(gzip.decompress((data / f"kuberay/ray.io_{name}.yaml.gz").read_bytes()), yaml.CSafeLoader)
+    return close(next(v for v in definition["spec"]["versions"] if v["name"] == "v1")["schema"]["openAPIV3Schema"])
+
+
+def test_the_manifests_meet_kuberays_definitions(manifests, data):
+    nightly, schema = manifests["RayCronJob"], strict_schema(data, "raycronjobs")
+    jsonschema.validate(nightly, schema)
+    jsonschema.validate({"spec": nightly["spec"]["jobTemplate"]}, strict_schema(data, "rayjobs"))
+    with pytest.raises(jsonschema.ValidationError, match="replica"):
+        jsonschema.validate(json.loads(json.dumps(nightly).replace('"replicas"', '"replica"')), schema)
+
+
+def test_scheduled_runs_cannot_overlap_and_take_credentials_from_a_secret(manifests):
+    spec = manifests["RayCronJob"]["spec"]
+    job, cluster = spec["jobTemplate"], spec["jobTemplate"]["rayClusterSpec"]
+    minute, hour, *days = spec["schedule"].split()
+    assert minute.isdigit() and hour.isdigit() and days == ["*"] * 3
+    assert (job["backoffLimit"] + 1) * job["activeDeadlineSeconds"] + job["ttlSecondsAfterFinished"] < 86400
+    assert cluster["rayVersion"] == ray.__version__
+    for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
+        assert group["template"]["spec"]["securityContext"]["runAsNonRoot"]
+        assert {"secretRef": {"name": "wordsight-storage"}} in group["template"]["spec"]["containers"][0]["envFrom"]
+
+
+def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(manifests, trained, bucket):
+    project = trained.copy(bucket, INPUT)
+    places = (f"{bucket}/descriptions.csv", f"{bucket}/images", project.store)
+    settings = dict(zip(sorted(manifests["ConfigMap"]["data"]), places, strict=True))
+    entry = shlex.split(manifests["RayCronJob"]["spec"]["jobTemplate"]["entrypoint"])
+    with local.ray(settings, gpus=1) as cluster:
+        command = [local.BIN / "ray", "job", "submit", "--", *entry]
+        job = subprocess.run(command, env=os.environ | cluster.environment, capture_output=True, text=True, timeout=600)
+    assert job.returncode == 0, job.stdout + job.stderr
+    workers = json.loads(read(f"{project.store}/runs/{current(project.store)['run']}.json"))["stages"]["extract"][
+        "workers"
+    ]
+    assert len({worker["node"] for worker in workers}) == 2 and [worker["gpus"] for worker in workers] == ["0", "0"]
+    assert_same_tables(published(project.store, ["frames", "features"]), published(trained.store))
+
+
+@pytest.mark.slow
+def test_each_actor_sees_only_its_own_gpu(shapes, bucket):
+    project = shapes.copy(bucket, INPUT)
+    project.run(command="ingest")
+    with local.ray({}, gpus=2, cpus=(2, 2)) as cluster:
+        options = {"command": "extract", "env": cluster.environment}
+        greedy = project.run(
+            "--ray-address", cluster.address, "--set=engine.gpus=5", "--set=engine.wait_seconds=2", status=1, **options
+        )
+        workers = project.run("--ray-address", cluster.address, **options).json["stages"]["extract"]["workers"]
+    assert "asks for 5 GPUs, but the Ray cluster has 4" in greedy.err
+    assert len({(worker["node"], worker["gpus"]) for worker in workers}) == 4
+    assert sorted(worker["gpus"] for worker in workers) == ["0", "0", "1", "1"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("milestone", ["tables/features*", "work"])
+def test_losing_a_dask_worker_and_a_ray_node_changes_no_table(trained, place, milestone):
+    project = trained.copy(place, INPUT)
+    with local.dask({}) as dask, local.ray({}) as nodes:
+        engines = ["--beam-option=--runner=DaskRunner", f"--beam-option=--dask_client_address={dask.address}"]
+        process = start("run", *project.options, *engines, "--ray-address", nodes.address, env=nodes.environment)
+        reach(process, project.store, "tables/frames*")
+        dask.members[0].kill()
+        reach(process, project.store, milestone)
+        nodes.members[0].kill()
+        assert not Store(project.store).list("models")
+        finish(process)
+    assert_same_tables(published(project.store), published(trained.store))
+
+
+@pytest.mark.slow
+def test_the_cluster_demo_runs():
+    program("minio")
+    output = subprocess.check_output([local.BIN / "python", "-m", "infra.cluster_demo"], cwd=ROOT, text=True)
+    assert "Published v1" in output and "Best fit: ball_1" in output

@@ -1,0 +1,91 @@
+"""The docs' examples run, and their references agree with the code."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+
+import pyarrow as pa
+import pytest
+
+from infra.local import BIN
+from tests.helpers import ROOT, cli
+from wordsight.schemas import tables
+from wordsight.schemas.config import Config, assignment, configure, keys
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MARK = "<!-- generated -->\n"
+
+
+def blocks(page, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+
+
+def columns_section():
+    schemas = {"frames": tables.FRAMES, "descriptions": tables.DESCRIPTIONS, "rejects": tables.REJECTS}
+    schemas |= {"features": tables.features(1), "classifiers": tables.classifiers(1)}
+    schemas |= {name.lower(): value for name, value in vars(tables).items() if isinstance(value, pa.Schema)}
+    lines = []
+    for name, schema in schemas.items():
+        lines += ["", f"### {name}", "", f"One row for each {schema.metadata[b'row'].decode()}.", ""]
+        lines += ["| Column | Type | Meaning |", "|---|---|---|"]
+        for field in schema:
+            kind = "fixed-size list of float" if pa.types.is_fixed_size_list(field.type) else field.type
+            lines.append(
+                f"| `{field.name}` | {kind}{', or null' * field.nullable} | {field.metadata[b'doc'].decode()} |"
+            )
+    return "\n".join(lines) + "\n"
+
+
+def test_the_tables_page_matches_the_schemas():
+    assert (ROOT / "docs/tables.md").read_text().partition(MARK)[2] == columns_section()
+
+
+def test_the_configuration_page_lists_every_key_with_its_default():
+    page = ROOT / "docs/configuration.md"
+    rows = re.findall(r"(?m)^\| `([\w.]+)` \|(?: `(.*?)`)? \|", page.read_text())
+    assert [key for key, _ in rows] == keys()
+    assert configure(assignment(f"{key}={default}") for key, default in rows if default) == Config()
+    assert configure(map(tomllib.loads, blocks(page, "toml"))).language == "es"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        assert (target := page.parent / path if path else page).exists()
+        if anchor:
+            assert anchor in [
+                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+            ]
+
+
+@pytest.fixture(scope="module")
+def after_demo(tmp_path_factory):
+    result = cli("demo", cwd=(folder := tmp_path_factory.mktemp("docs")))
+    assert "are generated" in result.out and result.out.endswith(
+        "Best fit: wordsight-demo/scene/small_red_ball_crop.png\n"
+    )
+    return folder
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if blocks(p, "python") or blocks(p, "sh")], ids=lambda page: page.name
+)
+def test_examples_run(page, after_demo, tmp_path):
+    folder = shutil.copytree(after_demo, tmp_path / "docs")
+    options = {
+        "cwd": folder,
+        "env": os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"},
+        "capture_output": True,
+        "text": True,
+    }
+    for command, language in (([sys.executable, "-c"], "python"), (["bash", "-ec"], "sh")):
+        result = subprocess.run([*command, "\n".join(blocks(page, language))], **options)
+        assert result.returncode == 0, result.stderr
+
+
+if __name__ == "__main__":
+    page = ROOT / "docs/tables.md"
+    page.write_text(page.read_text().partition(MARK)[0] + MARK + columns_section())
