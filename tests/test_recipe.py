@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
-from tests.helpers import generated, settings
+from tests.helpers import COLOURS, generated, settings
 from wordsight.transforms import categories, heldout, metrics
 from wordsight.transforms.classifiers import sigmoid
 from wordsight.transforms.dataset import Corpus, Dataset
@@ -123,7 +123,8 @@ def test_having_depth_is_not_a_feature():
     stripped = everything.vectors * (np.arange(42) < everything.blocks.depth.start)
     kept = sigmoid(classifiers.logits(everything.vectors, everything.has_depth))
     lost = sigmoid(classifiers.logits(stripped.astype(np.float32), ~everything.has_depth))
-    assert np.abs(kept - lost).mean() < 0.01 and np.abs(kept - lost)[:, list(classifiers.word).index("red")].max() < 0.1
+    change = np.abs(kept - lost)[:, np.isin(classifiers.word, COLOURS)]
+    assert change.mean() < 0.01 and change.max() < 0.1
 
 
 def test_a_frame_without_depth_scores_as_if_no_frame_had_any():

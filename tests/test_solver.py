@@ -18,6 +18,7 @@ def objective(X, y, w, C, coef, intercept):
 
 def peer_objective(X, y, w, C):
     """Scikit-learn takes a soft target as one row of each class."""
+    X = X - X.mean(0, dtype=float)  # the intercept takes up the mean, and the peer converges better without it
     peer = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=500)
     with warnings.catch_warnings(action="ignore"):
         peer.fit(np.vstack([X, X]).astype(float), np.repeat([1, 0], len(X)), np.concatenate([w * y, w * (1 - y)]))

@@ -1,6 +1,5 @@
 """Frames, vectors and descriptions together, as the recipes and the evaluation take them."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from scipy import sparse
 
 from wordsight.schemas.config import Config
 from wordsight.transforms.prepare import Blocks
-from wordsight.transforms.words import Tokeniser, tokeniser_for
+from wordsight.transforms.words import Tokeniser, Word, tokeniser_for
 
 
 def membership(groups: np.ndarray, count: int) -> sparse.csr_array:
@@ -27,20 +26,37 @@ class Corpus:
     objects: np.ndarray  # index of each one's object
     frames: np.ndarray  # index of its frame, or -1
     stems: np.ndarray  # every stem, sorted
-    spellings: np.ndarray  # the commonest spelling of each
-    occurrences: sparse.csr_array  # (descriptions, stems)
+    forms: list[Word]  # every spelling, by stem and then shortest first
+    form_counts: sparse.csr_array  # (descriptions, forms)
 
     @classmethod
     def of(cls, texts: list[str], objects: np.ndarray, frames: np.ndarray, tokeniser: Tokeniser) -> "Corpus":
         read = {text: tokeniser.description(text) for text in set(texts)}
-        uses = Counter(word for text in texts for word in read[text])
-        spellings = {word.stem: word.spelling for word in sorted(uses, key=lambda w: (uses[w], -len(w.spelling), w))}
-        columns = {stem: column for column, stem in enumerate(sorted(spellings))}
-        cells = [(row, columns[word.stem]) for row, text in enumerate(texts) for word in read[text]]
+        forms = sorted({word for words in read.values() for word in words}, key=lambda w: (w.stem, len(w.spelling), w))
+        columns = {form: column for column, form in enumerate(forms)}
+        cells = [(row, columns[word]) for row, text in enumerate(texts) for word in read[text]]
         rows, cols = np.array(cells, int).reshape(-1, 2).T
-        occurrences = sparse.csr_array((np.ones(len(rows), np.float32), (rows, cols)), (len(texts), len(columns)))
-        names = (np.array(list(names), object) for names in (columns, map(spellings.get, columns)))
-        return cls(texts, objects, frames, next(names), next(names), occurrences)
+        counts = sparse.csr_array((np.ones(len(rows), np.float32), (rows, cols)), (len(texts), len(forms)))
+        return cls(texts, objects, frames, np.array(sorted({form.stem for form in forms}), object), forms, counts)
+
+    @cached_property
+    def _stem_of_form(self) -> np.ndarray:
+        return np.searchsorted(self.stems, np.array([form.stem for form in self.forms], object))
+
+    def spelt_by(self, objects: np.ndarray) -> np.ndarray:
+        """Each stem's commonest spelling in the descriptions of these objects."""
+        order = np.lexsort((-(np.isin(self.objects, objects) @ self.form_counts), self._stem_of_form))
+        firsts = order[np.unique(self._stem_of_form[order], return_index=True)[1]]
+        return np.array([self.forms[form].spelling for form in firsts], object)
+
+    @cached_property
+    def spellings(self) -> np.ndarray:
+        return self.spelt_by(self.objects)
+
+    @cached_property
+    def occurrences(self) -> sparse.csr_array:
+        """(descriptions, stems)"""
+        return (self.form_counts @ membership(self._stem_of_form, len(self.stems)).T).tocsr()
 
     @cached_property
     def uses(self) -> sparse.csr_array:

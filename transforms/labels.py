@@ -24,14 +24,14 @@ class Shares:
     def vocabulary(self) -> np.ndarray:
         """The stems to train."""
         corpus, members = self.data.corpus, self.data.by_object[self.objects]
-        counts, sizes = members @ corpus.uses, members.sum(1)
+        counts, sizes = (members @ corpus.uses).astype(float), members.sum(1).astype(float)
         totals = counts.sum(0)
         # Pearson's test that a word's share differs between objects.
-        share = np.clip(totals / sizes.sum(), 1e-9, 1 - 1e-6)
-        statistic = ((1 / sizes) @ counts.power(2) - share * totals) / (share * (1 - share))
+        share = totals / sizes.sum()
+        statistic = ((1 / sizes) @ counts.power(2) - share * totals) / np.maximum(share * (1 - share), 1e-9)
         telling = chdtrc(max(len(sizes) - 1, 1), np.maximum(statistic, 0)) < 0.05
         rules = language(self.data.config.language)
-        doubtful = np.array([word in rules.doubtful for word in corpus.spellings], bool)
+        doubtful = np.array([word in rules.doubtful for word in corpus.spelt_by(self.objects)], bool)
         return np.flatnonzero((totals >= self.data.config.train.min_descriptions) & (telling | ~doubtful))
 
     def __call__(self, stems: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

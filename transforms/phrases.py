@@ -13,7 +13,7 @@ from wordsight.transforms.words import Tokeniser
 # A word this long that is this like a known one (in percent) is read as a misspelling of it.
 SHORTEST_GUESS, LIKENESS = 5, 80
 # How far below their thresholds a phrase's words may fall in all, in log-odds for each word, and still fit.
-SLACK = 0.35
+SLACK = 0.5
 
 
 @dataclass(frozen=True)

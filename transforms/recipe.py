@@ -46,12 +46,15 @@ class Fit:
     stems: np.ndarray  # the words' columns in the corpus
     base: np.ndarray  # each word's share of all descriptions
     typical: np.ndarray  # its mean probability on the frames that it is used for
+    one_use: float  # the share that one description is of a typical object's
     fitted: int  # logistic regressions solved
 
     def thresholds(self, level: float) -> np.ndarray:
         """Each word's own: `level` of the way from its base rate to its typical probability, or a little above both."""
         rise = np.maximum(self.typical - self.base, self.base * (1 - self.base))
-        return np.clip(self.base + level * rise, 1e-6, 0.999).astype(np.float32)
+        # Without a floor, a rare word passes on any frame that is faintly like its few objects.
+        floor = np.minimum(self.one_use, self.typical) / 2
+        return np.clip(np.maximum(self.base + level * rise, floor), 1e-6, 0.999).astype(np.float32)
 
     def at(self, level: float | None) -> Classifiers:
         """Without a level, thresholds stay at the paper's 0.5."""
@@ -111,8 +114,9 @@ class Problem:
                 weights = colour["weights"]
         corpus, objects = self.data.corpus, np.unique(self.data.objects[self.rows])
         support = self.data.by_object[objects] @ corpus.uses[:, self.stems]
+        one_use = 1 / float(np.median(self.data.by_object.sum(1)[objects]))
         classifiers = Classifiers(
-            word=corpus.spellings[self.stems],
+            word=corpus.spelt_by(objects)[self.stems],
             stem=corpus.stems[self.stems],
             weights=both["weights"],
             bias=both["bias"],
@@ -124,4 +128,11 @@ class Problem:
             converged=(both["converged"] * colour["converged"]).astype(bool),
             taught=np.zeros(len(self.stems), bool),
         )
-        return Fit(classifiers, self.stems, both["base"], both["typical"], len(self.stems) * (1 + (colour is not both)))
+        return Fit(
+            classifiers,
+            self.stems,
+            both["base"],
+            both["typical"],
+            one_use,
+            len(self.stems) * (1 + (colour is not both)),
+        )

@@ -95,10 +95,14 @@ def _json_lines(name: str, text: str) -> Rows:
 
 
 def _delimited(name: str, lines: list[str], start: int, delimiter: str, header: list[str]) -> Rows:
-    rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True, strict=True)
+    rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
     line = start + 2
     try:
         for row in rows:
+            # An open quote swallows the rows after it. The strict reader sees that, but also minds a stray space.
+            if len(written := lines[line - 1 : start + 1 + rows.line_num]) > 1:
+                tidied = (re.sub('" +', '"', text) for text in written)
+                list(csv.reader(tidied, delimiter=delimiter, skipinitialspace=True, strict=True))
             if any(cell.strip() for cell in row[len(header) :]):
                 raise WordsightError(
                     f"{name}, line {line}: {len(row)} cells under a header of {len(header)}; "
