@@ -96,7 +96,7 @@ class Config(Section):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "accurate": {"encoder": {"model": "google/siglip-base-patch16-224", "size": 224}},
+    "accurate": {"encoder": {"model": "google/siglip-base-patch16-224", "size": 224}, "train": {"min_descriptions": 1}},
     "paper": {
         "input": {"move_to_object": False},
         "encoder": {"model": "microsoft/resnet-50", "size": 227, "border": 29, "depth": "jet", "statistics": False},

@@ -24,3 +24,19 @@ def inner(a: Tensor, b: Tensor) -> Tensor:
     if has_onednn(a) and b.numel():
         return torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
     return a @ b.T
+
+
+class Product:
+    """`inner(a, matrix)` for many `a`, with the matrix laid out once. It can add a bias and apply GELU."""
+
+    def __init__(self, matrix: Tensor) -> None:
+        self.packed = has_onednn(matrix)
+        self.matrix = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), 1024) if self.packed else matrix
+
+    def __call__(self, a: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
+        if self.packed:
+            return torch.ops.mkldnn._linear_pointwise(
+                a, self.matrix, bias, "gelu" if gelu else "none", [], "none" * gelu
+            )
+        product = torch.nn.functional.linear(a, self.matrix, bias)
+        return torch.nn.functional.gelu(product) if gelu else product

@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 
 from wordsight.transforms.devices import best_device
-from wordsight.transforms.solver import Basis, precision_for, solve
+from wordsight.transforms.solver import Solver
 
 FLOATS = [np.float32, np.float64]
 
@@ -50,9 +50,10 @@ class BatchedLogisticRegression(BaseEstimator):
 
         features, targets, weights = (torch.from_numpy(np.require(a, requirements=("C", "W"))) for a in (x, y, w))
         weights = weights.reshape(len(x), -1) * self.C
-        dtype = precision_for(features, float(weights.sum(0).max()))
-        basis = Basis(features.to(self.device or best_device()), dtype)
-        solution = solve(basis, targets.T, weights.expand_as(targets).T, self.tol, self.max_iter)
+        solver = Solver(features.to(self.device or best_device()))
+        solution = solver.solve(
+            targets.T.contiguous(), weights.T.contiguous().expand(y.shape[::-1]), self.tol, self.max_iter
+        )
 
         self.coef_, self.intercept_ = solution.coef.cpu().numpy(), solution.intercept.cpu().numpy()
         self.n_iter_, self.converged_ = solution.iterations.cpu().numpy(), solution.converged.cpu().numpy()

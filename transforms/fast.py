@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from wordsight.transforms.devices import has_onednn
+from wordsight.transforms.devices import Product, has_onednn
 from wordsight.transforms.streams import Stream
 
 
@@ -12,12 +12,11 @@ class PackedLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear, gelu: bool) -> None:
         super().__init__()
-        self.packed = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 1024)
+        self.product, self.gelu = Product(layer.weight.detach()), gelu
         self.bias = None if layer.bias is None else layer.bias.detach()
-        self.activation: tuple[str, list[float], str] = ("gelu", [], "none") if gelu else ("none", [], "")
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.ops.mkldnn._linear_pointwise(x, self.packed, self.bias, *self.activation)
+        return self.product(x, self.bias, self.gelu)
 
 
 def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> Stream:

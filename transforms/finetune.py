@@ -12,7 +12,7 @@ from torch.nn.functional import cross_entropy
 
 from wordsight.schemas.config import Config, EncoderConfig
 from wordsight.transforms.devices import best_device, half_precision
-from wordsight.transforms.fusion import descend
+from wordsight.transforms.fusion import take_step
 from wordsight.transforms.pixels import Pixels
 from wordsight.transforms.prepare import prepare
 from wordsight.transforms.streams import Stream
@@ -71,7 +71,7 @@ def finetune(
                     with mixed:
                         loss = cross_entropy(network(x), torch.tensor(labels[piece], device=device), reduction="sum")
                     (loss / len(batch)).backward()
-                descend(optimiser, settings.rate, epoch / settings.stream_epochs)
+                take_step(optimiser, settings.rate, epoch / settings.stream_epochs)
             state["epoch"] += 1
             yield safetensors.torch.save({key: value.contiguous().cpu() for key, value in state.items()})
     stream.eval().cpu()

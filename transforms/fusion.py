@@ -12,7 +12,7 @@ from wordsight.transforms.devices import best_device, inner
 from wordsight.transforms.prepare import Blocks
 
 
-def descend(optimiser: torch.optim.Optimizer, rate: float, progress: float) -> None:
+def take_step(optimiser: torch.optim.Optimizer, rate: float, progress: float) -> None:
     """One step. The rate falls tenfold for the last third of training."""
     group = optimiser.param_groups[0]
     group["lr"] = rate if progress < 2 / 3 else rate / 10
@@ -48,7 +48,7 @@ def fit_fusion(
         for rows in np.array_split(rng.permutation(len(labels)), -(-len(labels) // settings.batch)):
             x = _standardise(outputs[rows], has_depth[rows] & (rng.random(len(rows)) >= hidden), scaling)
             cross_entropy(layers(x.to(device)), torch.tensor(labels[rows], device=device)).backward()
-            descend(optimiser, settings.rate, epoch / settings.epochs)
+            take_step(optimiser, settings.rate, epoch / settings.epochs)
     return safetensors.torch.save(layers.cpu().state_dict() | scaling)
 
 

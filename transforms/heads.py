@@ -7,7 +7,7 @@ import torch
 
 from wordsight.transforms.devices import best_device, inner
 from wordsight.transforms.prepare import Blocks
-from wordsight.transforms.solver import Basis, precision_for, solve
+from wordsight.transforms.solver import Solver
 
 
 class Head:
@@ -43,7 +43,7 @@ class Head:
                 spread = float(share @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
                 self.scale[block] = (statistics_weight if i % 2 else 1) / spread if spread > 1e-4 else 0
         self.features = x.mul_(self.scale).to(best_device())
-        self._bases: dict[torch.dtype, Basis] = {}
+        self._solver = Solver(self.features)
 
     def fit(self, targets: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
         """`targets` is (words, rows), and `weights` broadcasts to it and includes C.
@@ -52,10 +52,7 @@ class Head:
         `converged`, and `typical`: the mean probability on the frames that the word is used for.
         """
         y, w = (torch.from_numpy(a).to(self.features) for a in (targets, weights))
-        dtype = precision_for(self.features, float(weights.sum(1).max(initial=0)))
-        if dtype not in self._bases:
-            self._bases[dtype] = Basis(self.features, dtype)
-        solution = solve(self._bases[dtype], y, w.expand_as(y))
+        solution = self._solver.solve(y, w.expand_as(y))
         used = w * y
         fitted = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
         coef, intercept = solution.coef.cpu() * self.scale, solution.intercept.cpu()
