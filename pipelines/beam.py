@@ -12,10 +12,11 @@ from contextlib import contextmanager, suppress
 from joblib import cpu_count
 from joblib.externals.loky import get_reusable_executor
 
-from wordsight.pipelines.shards import ShardTask, write_frames
+from wordsight.pipelines.shards import Parcel, write_frames
 from wordsight.progress import progress
 from wordsight.schemas.config import EngineConfig
 from wordsight.schemas.errors import WordsightError
+from wordsight.store.store import Store
 
 logging.disable(logging.WARNING)  # on import, Beam warns of cloud libraries that it lacks
 import apache_beam as beam  # noqa: E402
@@ -38,14 +39,14 @@ class WriteFrames(beam.PTransform):
         return tasks | beam.Map(_write, self.processes)
 
 
-def _write(task: ShardTask, processes: int) -> None:
+def _write(task: Parcel, processes: int) -> None:
     if processes:
         get_reusable_executor(processes, timeout=5).submit(write_frames, task).result()
     else:
         write_frames(task)
 
 
-def write_all(tasks: list[ShardTask], engine: EngineConfig) -> None:
+def write_all(store: Store, tasks: list[Parcel], engine: EngineConfig) -> None:
     """Embedded unless the options name a runner.
 
     Beam's own worker processes listen on every interface. So the embedded runner uses threads, which listen
@@ -55,7 +56,7 @@ def write_all(tasks: list[ShardTask], engine: EngineConfig) -> None:
     runner = options.view_as(StandardOptions).runner
     if not runner:
         workers = min(engine.workers or cpu_count(), len(tasks))
-        processes = workers if workers > 1 and sum(len(task.fresh) for task in tasks) >= FRAMES_FOR_PROCESSES else 0
+        processes = workers if workers > 1 and sum(task.frames for task in tasks) >= FRAMES_FOR_PROCESSES else 0
         embedded = ["--runner=FnApiRunner", "--direct_running_mode=in_memory", f"--direct_num_workers={2 * workers}"]
         options = PipelineOptions([*embedded, *engine.beam_options])
     elif runner.endswith("DaskRunner"):  # which by default puts 128 shards on one worker
@@ -65,7 +66,7 @@ def write_all(tasks: list[ShardTask], engine: EngineConfig) -> None:
     pipeline = beam.Pipeline(runner, options)
     _ = pipeline | beam.Create(tasks) | WriteFrames(processes)
     try:
-        with _watched(tasks):
+        with _watched(store, tasks):
             state = pipeline.run().wait_until_finish()
     finally:
         if processes:
@@ -75,10 +76,10 @@ def write_all(tasks: list[ShardTask], engine: EngineConfig) -> None:
 
 
 @contextmanager
-def _watched(tasks: list[ShardTask]) -> Iterator[None]:
+def _watched(store: Store, tasks: list[Parcel]) -> Iterator[None]:
     """Progress on any runner, by watching the shards appear."""
-    store, folder = tasks[0].store, tasks[0].path.rpartition("/")[0]
-    waiting, stop = {task.path: len(task.fresh) for task in tasks}, threading.Event()
+    folder = tasks[0].path.rpartition("/")[0]
+    waiting, stop = {task.path: task.frames for task in tasks}, threading.Event()
     with progress("Reading frames", sum(waiting.values())) as advance:
 
         def watch() -> None:

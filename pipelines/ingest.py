@@ -77,20 +77,22 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
         raise WordsightError(f"no image (PNG or JPEG) found in {redact(job.config.images)}")
     finished = tables.begin(store, folder)
     tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder))
+    entries, strays = len(inventory.entries), inventory.strays
+    del inventory  # it is large, and Beam is about to need the room
     if pending := [task for task in tasks if task.path.rpartition("/")[2] not in finished]:
         from wordsight.pipelines.beam import write_all
 
-        write_all(pending, job.config.engine)
-    counts["computed"] = sum(len(task.fresh) for task in pending)
+        write_all(store, pending, job.config.engine)
+    counts["computed"] = sum(task.frames for task in pending)
 
     finished = tables.finished_shards(store, folder)
     layout = [shards.frames_in(shard.notes) for shard in finished.values()]
     frames = [frame for shard in layout for frame in shard]
     spoilt = [rejects for shard in finished.values() for _, rejects in shard.notes.values() if rejects]
     facts = {
-        "entries": len(inventory.entries),
-        "spoilt": len(spoilt) + len({path.rpartition("_")[0] for path, _ in inventory.strays}),
-        "rejects": sorted([list(reject) for rejects in [*spoilt, inventory.strays] for reject in rejects]),
+        "entries": entries,
+        "spoilt": len(spoilt) + len({path.rpartition("_")[0] for path, _ in strays}),
+        "rejects": sorted([list(reject) for rejects in [*spoilt, strays] for reject in rejects]),
         "with_depth": sum(frame.has_depth for frame in frames),
         "objects": len({frame.object_id for frame in frames}),
         # Later stages depend on these, not on where the files lay or when they were touched.

@@ -1,5 +1,7 @@
 """Planning and writing the shards of the `frames` table. A shard's content depends on the input alone."""
 
+import pickle
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -40,6 +42,19 @@ class ShardTask:
     kept: dict[str, Notes]  # by the path of the earlier shard that has them
 
 
+@dataclass(frozen=True)
+class Parcel:
+    """A task, packed small, since a runner copies its input several times."""
+
+    path: str
+    frames: int  # to be read
+    packed: bytes
+
+    @classmethod
+    def of(cls, task: ShardTask) -> "Parcel":
+        return cls(task.path, len(task.fresh), zlib.compress(pickle.dumps(task), 1))
+
+
 def frames_in(notes: Notes) -> list[Frame]:
     return sorted(Frame(*frame) for frame, _ in notes.values() if frame)
 
@@ -48,7 +63,7 @@ def all_frames(table: tables.Table) -> list[Frame]:
     return [frame for notes in table.notes().values() for frame in frames_in(notes)]
 
 
-def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes]) -> list[ShardTask]:
+def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes]) -> list[Parcel]:
     """Enough shards to keep workers busy, each small enough to hold in memory."""
     homes = {stamp: path for path, notes in earlier.items() for stamp in notes}
     longest = min(max(len(inventory.entries) // 16, 32), 512)
@@ -65,10 +80,11 @@ def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Not
             tasks[-1].kept[home][stamp] = earlier[home][stamp]
         else:
             tasks[-1].fresh[stamp] = (entry, files)
-    return tasks
+    return list(map(Parcel.of, tasks))
 
 
-def write_frames(task: ShardTask) -> None:
+def write_frames(parcel: Parcel) -> None:
+    task: ShardTask = pickle.loads(zlib.decompress(parcel.packed))
     content = fetch([file for _, files in task.fresh.values() for file in files.values()])
     rows, notes = [], {}
     for stamp, (entry, files) in task.fresh.items():

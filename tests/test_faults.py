@@ -61,19 +61,28 @@ def survivors(family):
     return alive
 
 
-def kill_at(project, milestone, delay):
-    process = start("run", *project.options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    reach(process, project.store, milestone)
-    time.sleep(delay)
-    family = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
-    process.kill()
-    process.wait()
-    local.until(lambda: not survivors(family))
-    if current(project.store):
-        published(project.store)
+@pytest.fixture
+def kill_at():
+    """Kills the driver alone. Its orphans, which take up to a minute to notice, live on beside the next run."""
+    orphans = []
+
+    def kill_at(project, milestone, delay):
+        process = start("run", *project.options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        reach(process, project.store, milestone)
+        time.sleep(delay)
+        orphans.extend(psutil.Process(process.pid).children(recursive=True) if process.poll() is None else [])
+        process.kill()
+        process.wait()
+        if current(project.store):
+            published(project.store)
+
+    yield kill_at
+    for orphan in orphans:
+        with suppress(psutil.NoSuchProcess):
+            orphan.kill()
 
 
-def test_a_run_killed_in_each_stage_continues_from_its_finished_work(trained, tmp_path):
+def test_a_run_killed_in_each_stage_continues_from_its_finished_work(trained, tmp_path, kill_at):
     project = trained.copy(tmp_path, INPUT)
     for milestone in ("tables/frames*", "tables/features*", "work"):
         kill_at(project, milestone, 0)
@@ -85,7 +94,7 @@ def test_a_run_killed_in_each_stage_continues_from_its_finished_work(trained, tm
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
-def test_a_kill_at_a_seeded_moment(trained, request, tmp_path, seed):
+def test_a_kill_at_a_seeded_moment(trained, request, tmp_path, kill_at, seed):
     project = trained.copy(request.getfixturevalue("bucket") if (seed + seed // 8) % 2 else tmp_path, INPUT)
     stretch = [0.3, 1.5, 0.5, 8, 3, 4, 0.2, 0.05][seed % 8]
     kill_at(project, MILESTONES[seed % 8], random.Random(seed).uniform(0, stretch))

@@ -79,7 +79,7 @@ def alexnet(path, channels, width, grouped):
 def test_caffenet_loads_at_full_size_with_its_shapes(tmp_path):
     state = alexnet(tmp_path / "caffenet.safetensors", (96, 256, 384, 384, 256), 4096, grouped=True)
     stream = Stream(bundle(tmp_path / "caffenet.safetensors"))
-    assert stream.network[:-8](torch.zeros(1, 3, 227, 227)).shape == (1, 256, 6, 6)
+    assert torch.nn.Sequential(*list(stream.network)[:-8])(torch.zeros(1, 3, 227, 227)).shape == (1, 256, 6, 6)
     assert stream(torch.zeros(2, 227, 227, 3, dtype=torch.uint8)).shape == (2, 4096)
     assert all(map(torch.equal, list(stream.parameters())[::2], list(state.values())[:7]))
 

@@ -40,7 +40,7 @@ def test_the_uw_sample_is_published_whole(uw):
     assert {"small", "round", "plastic"} <= set(tables["annotations"]["word"].to_pylist())
 
 
-@pytest.mark.parametrize("zipped", [False, pytest.param(True, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("zipped", [pytest.param(False, marks=pytest.mark.slow), True])
 def test_minio_and_a_zip_give_the_same_tables(uw, data, bucket, tmp_path, zipped):
     fs, path = filesystem(bucket)
     images = (

@@ -1,8 +1,10 @@
 """Frames, vectors and descriptions together, as the recipes and the evaluation take them."""
 
+import pickle
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -103,6 +105,13 @@ class Dataset:
             Corpus.of([row[2] for row in ordered], objects, described, tokeniser_for(config)),
             fused,
         )
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Ray shares arrays read-only, and SciPy sorts a sparse matrix in place. So those travel by value."""
+        return {field.name: getattr(self, field.name) for field in fields(self)} | {"corpus": pickle.dumps(self.corpus)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, corpus=pickle.loads(state["corpus"]))
 
     @property
     def blocks(self) -> Blocks:
