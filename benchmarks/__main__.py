@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 from importlib import import_module
 
@@ -11,9 +12,10 @@ NAMES = ("solver", "ingest", "stages", "full", "accuracy", "published")
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):
         sys.exit(f"There is no benchmark {unknown.pop()}; choose from {', '.join(NAMES)}.")
+    if len(names := sys.argv[1:] or NAMES) > 1:  # a process each, so that none inherits another's workers
+        sys.exit(max(subprocess.call([sys.executable, "-m", "benchmarks", name]) for name in names))
     from benchmarks.harness import Bench
 
-    for name in sys.argv[1:] or NAMES:
-        print(f"\n== {name}", flush=True)
-        with Bench() as bench:
-            import_module(f"benchmarks.{name}").run(bench)
+    print(f"\n== {names[0]}", flush=True)
+    with Bench() as bench:
+        import_module(f"benchmarks.{names[0]}").run(bench)

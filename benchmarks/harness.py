@@ -106,6 +106,7 @@ class Bench(ExitStack):
         self.data = Path(os.environ["WORDSIGHT_TEST_DATA"]).resolve()
         self.descriptions = self.data / "uw/UW_document_per_instance_english.conf"
         self.folder = Path(os.environ.get("WORDSIGHT_BENCH_DIR", Path(tempfile.gettempdir(), "wordsight-bench")))
+        os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
         self.folder.mkdir(exist_ok=True)
 
     @cached_property

@@ -30,8 +30,9 @@ class Frames(torch.utils.data.Dataset):
 
 def extract_rate(paths: list[Path], size: int, model: str = "facebook/dinov2-small", device: str = "cpu") -> float:
     """Frames a second, start-up left out. A GPU gets autocast, large batches and a loader on every core."""
-    from transformers import AutoModel
+    from transformers import AutoModel, logging
 
+    logging.disable_progress_bar()
     network, gpu = AutoModel.from_pretrained(model).eval().to(device), device == "cuda"
     options = (
         {"batch_size": 256, "num_workers": os.cpu_count(), "pin_memory": True}

@@ -31,6 +31,12 @@ def run(bench: harness.Bench) -> None:
         f"It encodes for {stock:.0f} s; at our 112 pixels that is {small:.0f} s, "
         f"and the ratio {(small + fitting) / whole.seconds:.1f}x.",
     )
-    for size, precision in ((112, "auto"), (224, "float32")):
-        top1 = accuracy.top1(bench, f"--set=encoder.size={size}", f"--set=encoder.precision={precision}")[0]["top1"]
-        print(f"    UMBC top-1 at {size} pixels, precision {precision}: {top1['mean']:.3f} ± {top1['std']:.3f}")
+    stock_size = ["--set=encoder.size=224", "--set=encoder.precision=float32"]
+    recipes = {
+        "ours": [],
+        "the script's features": [*stock_size, "--set=encoder.statistics=false"],
+        "ours at 224 pixels": stock_size,
+    }
+    for name, options in recipes.items():
+        top1 = accuracy.top1(bench, *options)[0]["top1"]
+        print(f"    UMBC top-1 with {name}: {top1['mean']:.3f} ± {top1['std']:.3f}")

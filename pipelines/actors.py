@@ -86,38 +86,41 @@ def encode_on_actors(
 ) -> list[Record]:
     """Run the tasks, and give where each actor ran. A dead actor's tasks go to the others, or to new ones."""
     ray, queue = cluster.ray, deque(tasks)
-    actors: list[Any] = []
-    running: dict[Any, tuple[Any, FeatureTask]] = {}
+    actors: dict[Any, bool] = {}  # whether each has started; on a shared cluster, one may never
+    running: dict[Any, tuple[Any, FeatureTask | None]] = {}
     places, deaths = {}, 0
     try:
         with progress("Encoding frames", sum(len(task.fresh) for task in tasks)) as advance:
-            while queue or running:
+            while queue or any(task for _, task in running.values()):
                 if queue:
-                    slots = cluster.slots()
+                    slots = cluster.slots() if actors else cluster.free_slots()
                     remote = ray.remote(**slots.options, max_concurrency=IN_HAND)(Extractor)
                     for _ in range(min(slots.count - len(actors), len(queue))):
-                        actors.append(
-                            remote.remote(tasks[0].store, settings, hashes, cluster.settings.batch, slots.cpus)
-                        )
+                        actor = remote.remote(tasks[0].store, settings, hashes, cluster.settings.batch, slots.cpus)
+                        actors[actor], running[actor.__ray_ready__.remote()] = False, (actor, None)
                 for held in range(IN_HAND):
-                    for actor in actors:
-                        if queue and sum(owner is actor for owner, _ in running.values()) == held:
-                            task = queue.popleft()
-                            running[actor.encode.remote(task)] = actor, task
-                done = cluster.wait(list(running))
-                actor, task = running.pop(done)
+                    # A second shard is not taken from an actor that is still starting.
+                    spare = list(actors.values()).count(False) if held else 0
+                    for actor, started in actors.items():
+                        in_hand = sum(owner is actor for owner, _ in running.values())
+                        if started and len(queue) > spare and in_hand == held:
+                            running[actor.encode.remote(queue[0])] = actor, queue[0]
+                            queue.popleft()
+                actor, task = running.pop(done := cluster.wait(list(running)))
                 try:
-                    places[actor] = ray.get(done)
-                    advance(len(task.fresh))
+                    result = ray.get(done)
                 except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-                    queue.append(task)
-                    if actor in actors:
-                        actors.remove(actor)
+                    queue.extend([task] if task else [])
+                    if actors.pop(actor, None) is not None:
                         ray.kill(actor)
                         if (deaths := deaths + 1) > 3 + len(actors):
-                            raise WordsightError(
-                                f"extraction workers keep dying; are they short of memory? {error}"
-                            ) from None
+                            raise WordsightError(f"extraction workers keep dying; is memory short? {error}") from None
+                else:
+                    if task:
+                        places[actor] = result
+                        advance(len(task.fresh))
+                    elif actor in actors:
+                        actors[actor] = True
     finally:
         for actor in actors:
             ray.kill(actor)

@@ -7,6 +7,7 @@ import struct
 import tarfile
 import zipfile
 import zlib
+from contextlib import suppress
 from typing import IO, NamedTuple
 
 from wordsight import files
@@ -57,6 +58,13 @@ def _clean(name: str) -> str:
     return "/".join(part for part in name.replace("\\", "/").split("/") if part not in ("", "."))
 
 
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS and `zip` write UTF-8 without setting the flag that says so."""
+    with suppress(UnicodeError):
+        return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
+    return info.filename
+
+
 def _zip_members(file: IO[bytes]) -> list[Member]:
     with zipfile.ZipFile(file) as archive:
         infos = sorted(archive.infolist(), key=lambda info: info.header_offset)
@@ -64,7 +72,7 @@ def _zip_members(file: IO[bytes]) -> list[Member]:
     if any(info.flag_bits & 1 for info in infos):
         raise zipfile.BadZipFile("it is encrypted")
     return [
-        Member(_clean(info.filename), info.header_offset, end, info.file_size, info.CRC, info.compress_type)
+        Member(_clean(_zip_name(info)), info.header_offset, end, info.file_size, info.CRC, info.compress_type)
         for info, end in zip(infos, ends, strict=False)
     ]
 

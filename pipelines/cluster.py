@@ -20,12 +20,7 @@ from wordsight.schemas.errors import WordsightError
 
 R = TypeVar("R")
 
-QUIET = {
-    "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "disabled",
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",
-    "RAY_ACCEL_ENV_VAR_OVERRIDE_ON_ZERO": "1",  # a worker that was given no GPU sees none
-}
+QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 
 
@@ -61,6 +56,7 @@ class Cluster(ExitStack):
         self.settings = settings
         self.address = settings.ray_address or os.environ.get("RAY_ADDRESS")
         self.embedded = self.address in (None, "local")
+        self._fewest_gpus = settings.gpus or 0
 
     @cached_property
     def ray(self) -> Any:
@@ -75,11 +71,13 @@ class Cluster(ExitStack):
         self.callback(ray.shutdown)
         options: dict[str, Any] = {"address": self.address, "log_to_driver": False, "logging_level": logging.ERROR}
         home, handler = os.path.expanduser("~"), signal.getsignal(signal.SIGTERM)
+        variables = {"CUDA_VISIBLE_DEVICES": ""} if self.settings.gpus == 0 else {}
         if self.embedded:  # workers need the real home for their credentials
-            options |= {"address": "local", "include_dashboard": False, "runtime_env": {"env_vars": {"HOME": home}}}
+            options |= {"address": "local", "include_dashboard": False}
+            variables["HOME"] = home
             os.environ["HOME"] = private["HOME"]
         try:
-            ray.init(**options)
+            ray.init(**options, runtime_env={"env_vars": variables} if variables else None)
         except ConnectionError as error:
             raise WordsightError(f"cannot reach Ray at {self.address}: {error}") from None
         finally:
@@ -88,25 +86,51 @@ class Cluster(ExitStack):
                 signal.signal(signal.SIGTERM, handler)  # Ray puts in its own, which ends with another status
         return ray
 
-    def slots(self) -> Slots:
-        """What the cluster has now. Nodes that are still starting get `engine.wait_seconds` to join."""
-        wanted, ray = self.settings.gpus, self.ray
+    def _until(self, shortage: Callable[[], str | None]) -> None:
+        """Nodes that are starting, or busy, get `engine.wait_seconds`."""
         deadline = time.monotonic() + (0 if self.embedded else self.settings.wait_seconds)
-        while True:
-            nodes = [
-                (int(n["Resources"].get("CPU", 0)), int(n["Resources"].get("GPU", 0)))
-                for n in ray.nodes()
-                if n["Alive"]
-            ]
-            cpus, gpus = (sum(node[i] for node in nodes) for i in (0, 1))
-            if gpus >= (wanted or 0) and (cpus or (gpus and wanted != 0)):
-                break
+        while cause := shortage():
             if time.monotonic() >= deadline:
-                asked = f"engine.gpus asks for {wanted} GPUs, but " if wanted else ""
-                raise WordsightError(f"{asked}the Ray cluster has {gpus} GPUs and {cpus} CPUs")
-            time.sleep(1)
+                raise WordsightError(cause)
+            time.sleep(0.5)
+
+    def _nodes(self) -> list[tuple[int, int]]:
+        """CPUs and GPUs."""
+        alive = [node["Resources"] for node in self.ray.nodes() if node["Alive"]]
+        return [(int(resources.get("CPU", 0)), int(resources.get("GPU", 0))) for resources in alive]
+
+    def check(self) -> None:
+        """Fails if the cluster lacks the nodes to go on. Once it has had all that was asked for, one is enough."""
+
+        def shortage() -> str | None:
+            cpus, gpus = map(sum, zip(*self._nodes(), strict=True))
+            if gpus >= self._fewest_gpus and (cpus or (gpus and self.settings.gpus != 0)):
+                return None
+            asked = f"engine.gpus asks for {self.settings.gpus} GPUs, but " if self.settings.gpus else ""
+            return f"{asked}the Ray cluster has {gpus} GPUs and {cpus} CPUs"
+
+        self._until(shortage)
+        self._fewest_gpus = min(self._fewest_gpus, 1)
+
+    def free_slots(self) -> Slots:
+        """`slots`, once other jobs leave room for at least one worker."""
+        slots = self.slots()
+
+        def shortage() -> str | None:
+            free = self.ray.available_resources()
+            enough = free.get("CPU", 0) >= slots.cpus and free.get("GPU", 0) >= slots.gpus
+            return None if enough else f"other jobs hold the Ray cluster: no {'GPU' if slots.gpus else 'CPU'} is free"
+
+        if not self.embedded:
+            self._until(shortage)
+        return slots
+
+    def slots(self) -> Slots:
+        self.check()
+        nodes, wanted = self._nodes(), self.settings.gpus
+        cpus, gpus = map(sum, zip(*nodes, strict=True))
         most, limit = max(node[0] for node in nodes), self.settings.workers
-        if count := gpus if wanted is None else wanted:
+        if count := gpus if wanted is None else min(wanted, gpus):
             each = min(cpu // gpu for cpu, gpu in nodes if gpu)
             return Slots(min(count, limit or count), each, 1, each)
         # One thread a worker computes fastest, but each worker holds a model, so large machines get fewer.
@@ -120,13 +144,10 @@ class Cluster(ExitStack):
             self.check()
         return ready[0]
 
-    def check(self) -> None:
-        self.slots()
-
     def map(self, label: str, function: Callable[..., R], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[R]:
-        """`function(shared, *task)` for each task, on the workers. A lone task gets a whole node."""
-        slots = self.slots()
-        options = slots.options | ({"num_cpus": slots.most_cpus} if len(tasks) == 1 else {})
+        """`function(shared, *task)` for each task, on the workers. Embedded, a lone task gets every core."""
+        slots = self.free_slots()
+        options = slots.options | ({"num_cpus": slots.most_cpus} if len(tasks) == 1 and self.embedded else {})
         remote, handle = self.ray.remote(**options, max_calls=0)(_call), self.ray.put(shared)
         results: dict[int, R] = {}
         running: dict[Any, int] = {}

@@ -44,7 +44,7 @@ def _version(job: Job, ingested: Ingested, extracted: Extracted, trained: dict[s
     inputs = {"frames": ingested.frames.facts["content"], "descriptions": ingested.descriptions.facts["content"]}
     folders = job.run["tables"]
     return {
-        # Files that were only touched or moved give new folders of frames, but no new version.
+        # Files that were only touched give new folders of frames, but no new version.
         "key": fingerprint([folders[name] for name in ("classifiers", "descriptions", "rejects")]),
         **{name: job.run[name] for name in ("run", "started", "tables", "versions")},
         "weights": extracted.weights,

@@ -92,7 +92,10 @@ class Listing:
 def _unwrapped(found: dict[str, File], archive: str | None) -> dict[str, File]:
     """Drop folders that only wrap the set, so that a zip of a folder reads like the folder."""
     while len(tops := {path.partition("/")[0] if "/" in path else None for path in found}) == 1 and None not in tops:
-        if tops != {archive} and max(path.count("/") for path in found) <= 2:
+        # A lone folder of files is a flat set, unless they are named for it.
+        depth, top = max(path.count("/") for path in found), next(iter(tops))
+        flat = depth == 1 and not any(path.startswith(f"{top}/{top}_") for path in found)
+        if top != archive and depth <= 2 and not flat:
             break
         found, archive = {path.partition("/")[2]: file for path, file in found.items()}, None
     return found

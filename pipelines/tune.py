@@ -38,7 +38,7 @@ def search(job: Job, data: Dataset, key: str, repeats: int, counts: Record) -> l
 
 
 def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any) -> None:
-    slots = job.cluster.slots()
+    slots = job.cluster.free_slots()
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     from ray import tune
 

@@ -48,7 +48,7 @@ class FusionConfig(Section):
 
 class TrainConfig(Section):
     recipe: Literal["shares", "paper"] = "shares"
-    C: Grid = (2.0, 8.0, 32.0)
+    C: Grid = (1.0, 4.0, 16.0)
     statistics_weight: Grid = (0.3, 0.6)
     own_weight: Grid = (1.0,)
     min_descriptions: int = Field(default=2, ge=1)
@@ -96,7 +96,7 @@ class Config(Section):
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
-    "accurate": {"encoder": {"model": "google/siglip-base-patch16-224", "size": 224}, "train": {"min_descriptions": 1}},
+    "accurate": {"encoder": {"size": 224}, "train": {"min_descriptions": 1}},
     "paper": {
         "input": {"move_to_object": False},
         "encoder": {"model": "microsoft/resnet-50", "size": 227, "border": 29, "depth": "jet", "statistics": False},

@@ -109,3 +109,22 @@ def test_the_cluster_demo_runs():
     program("minio")
     output = subprocess.check_output([local.BIN / "python", "-m", "infra.cluster_demo"], cwd=ROOT, text=True)
     assert "Published v1" in output and "Best fit: ball_1" in output
+
+
+@pytest.mark.slow
+def test_overlapping_runs_share_a_cluster_and_a_cluster_with_no_room_is_an_error(trained, tmp_path):
+    projects = [trained.copy(tmp_path / name, INPUT) for name in "abc"]
+    with local.ray({}) as nodes:
+        options = ["--ray-address", nodes.address, "--set=engine.wait_seconds=300"]
+        for process in [start("run", *project.options, *options, env=nodes.environment) for project in projects[:2]]:
+            finish(process)
+        hog = "import ray, time; ray.init(); ray.util.placement_group([{'CPU': 1}] * 2).wait(60)"
+        hog += "; print('held'); time.sleep(200)"
+        with local.Service(
+            [local.BIN / "python", "-c", hog],
+            nodes.environment | {"RAY_ADDRESS": nodes.address},
+            lambda log: "held" in log,
+        ):
+            result = projects[2].run(*options, "--set=engine.wait_seconds=3", env=nodes.environment, status=1)
+    assert "other jobs hold the Ray cluster" in result.err
+    assert_same_tables(published(projects[0].store), published(projects[1].store))

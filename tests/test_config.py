@@ -41,9 +41,16 @@ def test_a_misspelt_key_in_a_file_is_refused_before_any_work(tmp_path):
         ("https://token@host", "https://***@host"),
         ("https://host/a.zip?X-Amz-Signature=abc&b=1 failed", "https://host/a.zip?*** failed"),
         ("--s3_secret_access_key=abc --runner=Flink", "--s3_secret_access_key=*** --runner=Flink"),
+        ("--environment=A=1,AWS_SECRET_ACCESS_KEY=abc", "--environment=A=1,AWS_SECRET_ACCESS_KEY=***"),
+        ('{"env":{"TOKEN":"abc"}}', '{"env":{"TOKEN":"***"}}'),
         ("s3://bucket/me@home/x", "s3://bucket/me@home/x"),
         ("tcp://127.0.0.1:80", "tcp://127.0.0.1:80"),
     ],
 )
 def test_credentials_are_hidden(text, expected):
     assert redact({"key": [text]}) == {"key": [expected]}
+
+
+def test_a_record_keeps_no_pipeline_options_value_but_the_runners():
+    options = {"beam_options": ["--runner=Flink", "--conf=abc", "--pass", "abc"]}
+    assert redact(options) == {"beam_options": ["--runner=Flink", "--conf", "--pass", "***"]}

@@ -50,6 +50,17 @@ def test_an_id_may_be_a_frame_an_object_a_name_or_a_path(written, expected):
     assert Matcher(FRAMES, True).match(written) == expected
 
 
+def test_a_number_that_is_both_a_frame_and_an_object_is_settled_by_its_column():
+    matcher = Matcher([("1", "1", None, "1.png"), ("2", "1", None, "2.png"), ("3", "2", None, "3.png")], True)
+    found = [
+        read_descriptions("a.csv", f"{c},text\n2,blue".encode(), matcher, InputConfig())[0][0]
+        for c in ("object", "image")
+    ]
+    assert [(row["object_id"], row["frame_id"]) for row in found] == [("2", None), ("1", "2")]
+    with pytest.raises(WordsightError, match="could mean the frame 2 or the object 2"):
+        matcher.match("2")
+
+
 def test_the_paper_never_moves_a_description():
     assert Matcher(FRAMES, False).match("apple/apple_1_2_99") == ("apple_1", "apple_1_2_99", "missing_frame")
 
@@ -110,7 +121,9 @@ def test_any_text_comes_back_as_written(text):
         ("a.csv", 'id,text\napple_1,"red\nmug/1,tall\n', "line 2: a quote"),
         ("a.csv", "id,text,caption\napple_1,red,round\n", "could both be the text"),
         ("a.csv", "id,text,text\napple_1,red,round\n", "two columns are named text"),
-        ("a.csv", "id,text\nimg_001.jpg,tall\n", "line 2: the id img_001 could mean mug/1/img_001 or mug/2/img_001"),
+        ("a.csv", "id,text\nimg_001.jpg,tall\n", "line 2: the id img_001 could mean the frame mug/1/img_001 or"),
+        ("a.csv", "id,image,text\nloose,img_001.jpg,tall\n", "the id img_001 could mean"),
+        ("a.conf", "cups/loose,tall\nbowls/loose,wide\n", "line 2: ids under both cups and bowls"),
         ("a.jsonl", '{"id": "apple_1", "text": "red"}\n{"id"', "line 2: not valid JSON"),
         ("a.jsonl", '{"id": "apple_1", "text": ["red"]}', "text holds a list"),
         ("a.parquet", "id,text", "not a whole Parquet file"),

@@ -13,6 +13,7 @@ from PIL import Image
 from tests.helpers import assert_same_tables, cli, current, filesystem, read, read_folder, save_image, settings, write
 from wordsight import WordsightError
 from wordsight.pipelines.run import run
+from wordsight.transforms.manifest import read_manifest
 
 DEPTH = np.full((20, 24), 700, np.uint16)
 
@@ -124,6 +125,34 @@ def test_a_manifest_lists_any_layout(ingest, place, tmp_path):
     ]
     assert tables["descriptions"]["match"].to_pylist() == ["object", "frame"]
     assert tables["rejects"]["source"].to_pylist() == ["../gone.png"]
+
+
+def test_a_manifests_names_read_alike_however_they_are_typed():
+    rows = ["image,object,category", "1.png,café mug,mug", "2.png,Cafe\u0301\u00a0Mug,MUG", "3.png,café mug,mug"]
+    assert {(e.object_id, e.category) for e in read_manifest("m.csv", "\n".join(rows).encode())} == {
+        ("café mug", "mug")
+    }
+
+
+def test_credentials_in_a_manifest_stay_out_of_ids():
+    rows = b"image,object\ns3://KEY:se/cret@bucket/rgb/1.png,a\nhttps://token@host/2.png?signature=x.y,a"
+    assert [entry.frame_id for entry in read_manifest("m.csv", rows)] == ["bucket/rgb/1", "host/2"]
+
+
+def test_a_wrapped_flat_set_dated_crops_and_unflagged_utf8_names_keep_their_objects(ingest, tmp_path):
+    for name in (
+        "flat/images/a.png",
+        "flat/images/b.png",
+        "dated/café/2024_01_5_10_crop.png",
+        "dated/mug/2024_01_6_09_crop.png",
+    ):
+        save_image(tmp_path / name)
+    assert ingest(tmp_path / "flat", text="a,red")[1]["frames"]["object_id"].to_pylist() == ["a", "b"]
+    with zipfile.ZipFile(tmp_path / "mac.zip", "w") as archive:
+        for file in (tmp_path / "dated").glob("*/*"):
+            archive.write(file, str(file.relative_to(tmp_path / "dated")).replace("é", "??"))
+    (tmp_path / "mac.zip").write_bytes((tmp_path / "mac.zip").read_bytes().replace(b"caf??", "café".encode()))
+    assert ingest(tmp_path / "mac.zip", text="mug,red")[1]["frames"]["object_id"].to_pylist() == ["café", "mug"]
 
 
 def test_bad_files_are_rejected_with_their_reasons_and_the_run_goes_on(ingest, images):

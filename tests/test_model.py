@@ -71,6 +71,7 @@ def test_a_phrase_with_no_known_word_gets_no_confident_answer(scene, phrase, unk
 def test_a_misspelling_is_reported_and_helps_to_rank_but_never_fits_alone(scene):
     best = scene.resolve("gren greeen").row(0, named=True)
     assert (best["index"], best["fits"], best["unknown"]) == (1, False, ["gren", "greeen"])
+    assert scene.resolve("cone greeen").filter("fits")["index"].to_list() == [3]
 
 
 def test_describe_gives_the_true_words_first(scene):
@@ -207,6 +208,7 @@ def test_teaching_again_adds_or_replaces_and_can_be_rolled_back(trained, shapes,
     cli("rollback", "--user", "ana", "--store", store)
     assert wordsight.load(store, alias="ana").classifiers.descriptions[-1] == 2
     assert "ana's own words" in cli("promote", "v2", "--store", store, status=1).err
+    assert "taught words" in cli("promote", "v1", "--alias", "ana", "--store", store, status=1).err
     cli("promote", "v1", "--alias", "robot", "--store", store)
     for word, user, message in (
         ("?!", "ana", "cannot be taught"),

@@ -11,7 +11,7 @@ import pytest
 
 import wordsight
 from infra.local import until
-from tests.helpers import assert_same_tables, cli, current, finish, program, published, read, start, write
+from tests.helpers import assert_same_tables, cli, current, finish, program, published, read, remove, start, write
 from tests.test_model import MEDS, SOLIDS, view
 from wordsight.store.store import Store
 from wordsight.transforms.pixels import encode
@@ -110,6 +110,9 @@ def test_a_new_encoder_keeps_the_frames_and_what_was_taught(trained, tmp_path):
     assert ana.config.encoder.size == 84
     assert ana.look(map(view, [*SOLIDS, MEDS])).resolve("my meds")["index", "fits"].row(0) == (4, True)
     assert project.run("--set", "encoder.size=84").json["users"] == {}
+    for name in ("tables/lessons", ana.record["tables"]["classifiers"]):
+        remove(f"{project.store}/{name}")
+    assert "ana's words stay on v4" in project.run("--set", "encoder.size=84").err
 
 
 def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopback(trained, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 from tests.helpers import cli, current, read, read_folder, write
 from wordsight import WordsightError, load
 from wordsight.schemas.tables import RIVALS
-from wordsight.store import gc, leases, registry, tables
+from wordsight.store import gc, leases, registry, runs, tables
 from wordsight.store.publishing import publish
 from wordsight.store.store import Store, fingerprint, now
 
@@ -68,6 +68,22 @@ def test_an_older_run_does_not_replace_a_newer_ones_result(store):
     offer(store, "newer")
     assert offer(store, "older", started=early) == ("v2", "superseded", "v1")
     assert offer(store, "newer") == ("v1", "unchanged", "v1")
+
+
+def test_a_later_run_that_found_nothing_new_also_overtakes_an_older_one(store):
+    offer(store, "a")
+    slow = version(store, "b") | {"run": "20270101T000000Z-aaaaaa"}
+    runs.save(store, {"run": "20270101T000001Z-bbbbbb", "started": now(), "report": "x"})
+    assert publish(store, slow, 0.02).outcome == "superseded"
+    assert offer(store, "a") == ("v1", "unchanged", "v1")
+
+
+def test_renaming_a_file_does_not_undo_a_rollback(store):
+    for key in "ab":
+        offer(store, key)
+    registry.rollback(store)
+    for _ in range(2):
+        assert publish(store, version(store, "b") | {"key": "renamed"}, 0.02).outcome == "unchanged"
 
 
 def test_a_run_that_died_between_registering_and_publishing_is_finished_by_the_next(store):

@@ -1,9 +1,8 @@
 """Frames in, vectors out: a colour stream and a depth stream, joined."""
 
 import threading
-from collections import deque
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 import numpy as np
@@ -18,6 +17,7 @@ from wordsight.transforms.prepare import Prepared, prepare
 from wordsight.transforms.streams import Stream
 
 T = TypeVar("T")
+DECODED_TOGETHER = 16
 
 
 class Encoder:
@@ -59,26 +59,29 @@ class Encoder:
     def encode_all(
         self, items: Sequence[T], read: Callable[[T], Pixels], threads: int = 1
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`encode`, while threads read and prepare the batches to come."""
+        """`encode`, while threads read and prepare the next batch."""
 
-        def load(batch: Sequence[T]) -> list[Prepared]:
-            return [prepare(read(item), self.settings) for item in batch]
+        def load(part: Sequence[T]) -> list[Prepared]:
+            return [prepare(read(item), self.settings) for item in part]
 
         step, results = self.batch, []
         with ThreadPoolExecutor(threads) as pool:
-            ahead: deque[Future[list[Prepared]]] = deque()
+
+            def begin(start: int) -> Iterator[list[Prepared]]:
+                batch = items[start : start + step]
+                return pool.map(load, [batch[i : i + DECODED_TOGETHER] for i in range(0, len(batch), DECODED_TOGETHER)])
+
+            coming = begin(0)
             for start in range(0, len(items), step):
-                ahead.append(pool.submit(load, items[start : start + step]))
-                if len(ahead) > threads:
-                    results.append(self.encode(ahead.popleft().result()))
-            results += [self.encode(batch.result()) for batch in ahead]
+                ready, coming = coming, begin(start + step)
+                results.append(self.encode([frame for part in ready for frame in part]))
         return np.concatenate([r[0] for r in results]), np.concatenate([r[1] for r in results])
 
     def _run(self, stream: Stream, images: list[np.ndarray]) -> np.ndarray:
         start, size = self.settings.border // 2, self.settings.size
         staged = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
         np.stack([image[start : start + size, start : start + size] for image in images], out=staged.numpy())
-        with self._computing, torch.inference_mode():
+        with self._computing, torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
             while True:
                 try:
                     parts = [stream(part.to(self.device, non_blocking=True)) for part in staged.split(2 * self.batch)]

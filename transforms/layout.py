@@ -10,6 +10,8 @@ from wordsight.schemas.errors import WordsightError
 
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg")
 UW_FRAME = re.compile(r"(?P<object>(?P<category>.+)_\d+)_\d+_\d+")
+# A crop named like this is UW's wherever it lies; one named by a date is not.
+_PLAINLY_UW = re.compile(r"[^\W\d]+_[1-9]\d{0,2}_\d_\d+")
 _NAME = re.compile(r"(?P<stem>.+?)(?:_(?P<role>depth|mask|loc))?(?P<crop>(?(role)|_)crop)?\.(?P<suffix>\w+)", re.I)
 
 
@@ -22,6 +24,11 @@ class Entry:
     category: str | None
     paths: dict[str, str]
     is_crop: bool = False
+
+
+def tidy(name: str) -> str:
+    """A typed name with its accents composed and its spaces plain."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def is_hidden(path: str) -> bool:
@@ -68,7 +75,7 @@ def name_frame(folder: str, stem: str, crop: bool = False) -> tuple[str, str, st
     folder, stem = unicodedata.normalize("NFC", folder), unicodedata.normalize("NFC", stem)
     *_, category, name = ["", "", *folder.split("/")]
     uw = UW_FRAME.fullmatch(stem)
-    if uw and (crop or name == uw["object"]):
+    if uw and (name == uw["object"] or (crop and _PLAINLY_UW.fullmatch(stem))):
         return stem, uw["object"], uw["category"]
     if not name:
         return stem, stem, None

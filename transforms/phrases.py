@@ -21,7 +21,7 @@ class Phrase:
     words: list[int]  # rows of the classifiers, each once
     negated: np.ndarray  # for each of those
     unknown: list[str]  # as typed; those read as misspellings are among them
-    understood: bool  # whether any word was known as typed
+    sure: np.ndarray  # for each word, whether it was known as typed
 
 
 class Reader:
@@ -39,16 +39,17 @@ class Reader:
 
     def read(self, text: str) -> Phrase:
         negated: dict[int, bool] = {}
-        unknown, understood = [], False
+        unknown, sure = [], set()
         for word in self.tokeniser.words(text, self.rows, self.taught, self.longest):
             row = self.rows.get(word.stem)
-            understood |= row is not None
+            sure.add(row)
             if row is None and word.spelling not in language(self.tokeniser.language).doubtful:
                 unknown.append(word.spelling)
                 row = self._guess(word.stem) if len(word.spelling) >= SHORTEST_GUESS else None
             if row is not None:  # in "the apple, not the green apple", the apple is still wanted
                 negated[row] = negated.get(row, True) and word.negated
-        return Phrase(list(negated), np.array(list(negated.values()), bool), list(dict.fromkeys(unknown)), understood)
+        flags = np.array([(no, row in sure) for row, no in negated.items()], bool).reshape(-1, 2).T
+        return Phrase(list(negated), flags[0], list(dict.fromkeys(unknown)), flags[1])
 
     def _guess(self, stem: str) -> int | None:
         found = process.extractOne(stem, self._by_initial.get(stem[0], ()), scorer=fuzz.ratio, score_cutoff=LIKENESS)
@@ -72,6 +73,7 @@ class Reader:
     def fits(self, phrase: Phrase, logits: np.ndarray) -> np.ndarray:
         """Whether each candidate matches at all, given the logits of the phrase's words."""
         margins = logits - self.cutoffs[phrase.words]
-        shortfall = np.maximum(-margins, 0) @ ~phrase.negated
-        denied = (margins[:, phrase.negated] >= 0).any(1)
-        return phrase.understood & ~denied & (shortfall <= SLACK * max((~phrase.negated).sum() - 1, 0))
+        wanted = phrase.sure & ~phrase.negated
+        shortfall = np.maximum(-margins[:, wanted], 0).sum(1)
+        denied = (margins[:, phrase.sure & phrase.negated] >= 0).any(1)
+        return phrase.sure.any() & ~denied & (shortfall <= SLACK * max(wanted.sum() - 1, 0))

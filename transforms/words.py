@@ -66,8 +66,9 @@ class Tokeniser:
         """Words in order, less stop words. `taught` holds stems of phrases of up to `longest` words."""
         rules, tokens = language(self.language), self.split(text)
         words: list[Word] = []
-        negating, position = False, 0
+        negating, whole, after_word, position = False, False, False, 0
         while position < len(tokens):
+            count = len(words)
             token, span = tokens[position], self._taught_span(tokens[position : position + longest], taught)
             if span:
                 words.append(Word(" ".join(map(self.stem, span)), " ".join(span), negating))
@@ -75,14 +76,18 @@ class Tokeniser:
             elif not token[0].isalnum():
                 negating = False
             elif token in rules.negations:
-                negating = True
+                # "An apple that is not dark green" denies both words, and "a large not green apple" only one.
+                negating, whole = True, bool(words) and not (after_word and token in ("not", "non"))
             elif token in rules.negations_after:
                 words[-1:] = [word._replace(negated=True) for word in words[-1:]]
             elif token in rules.alternatives:
                 negating = bool(words) and words[-1].negated
-            elif token not in rules.stop:
+            elif token in rules.stop:
+                negating &= not after_word
+            else:
                 words += [Word(self.stem(piece), piece, negating) for piece in _pieces(token)]
-                negating &= token in rules.doubtful and self.stem(token) not in known
+                negating &= whole or (token in rules.doubtful and self.stem(token) not in known)
+            after_word = len(words) > count
             position += len(span) or 1
         return words
 

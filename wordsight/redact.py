@@ -8,7 +8,8 @@ HIDDEN = "***"
 # A password may hold / and @, so it runs to the @ before a plausible host.
 USER_INFO = re.compile(r"""(?<=://)(?P<user>[^/\s:@]*)(?::(?P<secret>\S*?))?@(?=[^@/\s]*(?:[/\s'"]|$))""")
 _QUERY = re.compile(r"""(?P<before>://[^\s?'"]*\?)(?P<secret>[^\s'"]*=[^\s'"]*)""")
-_OPTION = re.compile(r"(?i)(?P<before>--[\w.-]*(?:secret|password|token|credential|key)[\w.-]*[= ])(?P<secret>\S+)")
+_NAME = r"[\w.-]*(?:secret|password|token|credential|key)[\w.-]*"
+_OPTION = re.compile(rf"""(?i)(?P<before>--{_NAME}[= ]|(?<=[="',]){_NAME}(?:=|["']: ?["']))(?P<secret>[^\s"']+)""")
 _secrets: set[str] = set()
 
 
@@ -23,7 +24,7 @@ def remember(text: str) -> None:
 def redact(value: Any) -> Any:
     """Text, or anything made of lists and dictionaries of it."""
     if isinstance(value, dict):
-        return {key: redact(item) for key, item in value.items()}
+        return {key: _option_names(item) if key == "beam_options" else redact(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [redact(item) for item in value]
     if not isinstance(value, str):
@@ -32,3 +33,8 @@ def redact(value: Any) -> Any:
         value = value.replace(secret, HIDDEN)
     value = USER_INFO.sub(f"{HIDDEN}@", value)
     return _OPTION.sub(rf"\g<before>{HIDDEN}", _QUERY.sub(rf"\g<before>{HIDDEN}", value))
+
+
+def _option_names(options: list[str]) -> list[str]:
+    """Any pipeline option can carry a credential in some form, so only the runner keeps its value."""
+    return [o if o.startswith("--runner=") else o.partition("=")[0] if o.startswith("--") else HIDDEN for o in options]

@@ -1,5 +1,6 @@
 """Words of one user's own. The images are kept, so that the words can be learnt again on every later model."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,8 @@ from wordsight.transforms.pixels import decode
 if TYPE_CHECKING:
     from wordsight.model import Encoded, Model
     from wordsight.scene import Scene
+
+log = logging.getLogger(__name__)
 
 # A version's lessons map each word to the folders of its images.
 Lessons = dict[str, list[str]]
@@ -50,14 +53,19 @@ def teach(model: "Model", word: str, scene: "Scene", user: str, forget: bool) ->
 
 def carry_lessons(store: Store) -> dict[str, str]:
     """Move each user's words onto the current model, and give the new versions by user."""
-    current, moved, model = registry.resolve(store)["model"], {}, None
+    moved, model = {}, None
     for alias, pointer in registry.aliases(store).items():
         version = registry.resolve(store, pointer["model"])
-        if version.get("user") == alias and (version["base"] != current or not registry.is_whole(store, version)):
+        if version.get("user") != alias:
+            continue
+        if version["base"] != registry.resolve(store)["model"] or not registry.is_whole(store, version):
             from wordsight.model import load
 
             model = model or load(store.uri)
-            moved[alias] = _update(store, alias, lambda lessons: lessons, model, {}).version
+            try:
+                moved[alias] = _update(store, alias, lambda lessons: lessons, model, {}).version
+            except WordsightError as error:  # one user's lost images must not stop every run
+                log.error("%s's words stay on %s; teach them again with --replace. %s", alias, version["model"], error)
     return moved
 
 
@@ -90,7 +98,9 @@ def _update(
             tables.put(store, folder, [_classifiers(base, encoder, before, lessons, encoded)])
         own = {"user": user, "base": base.version, "lessons": lessons, "words": tables.open_table(store, folder).rows}
         version = registry.register(store, current | own | {"tables": current["tables"] | {"classifiers": folder}})
-        pointer = registry.pointer_to(version, registry.history_after(seen, version), version["started"])
+        # A rollback undoes a lesson, not a move to a newer base.
+        history = seen["history"] if seen and lessons == before["lessons"] else registry.history_after(seen, version)
+        pointer = registry.pointer_to(version, history, version["started"])
         store.update(path, partial(_swap, seen, pointer))
         if (store.record(path) or {}).get("model") == version["model"]:
             return Model(store, version)

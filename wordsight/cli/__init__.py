@@ -52,6 +52,7 @@ def _stop(number: int, _frame: object) -> None:
 
 def main() -> None:
     remember(" ".join(sys.argv))
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.stderr = _Redacting(sys.stderr)
     handler = logging.StreamHandler()
     handler.setFormatter(logging.Formatter("%(message)s" if sys.stderr.isatty() else "%(asctime)s %(message)s"))

@@ -40,7 +40,7 @@ def checked_config(layers: Any, required: Sequence[str] = ()) -> "Config":
     except WordsightError as error:
         print(f"wordsight: error: {error}", file=sys.stderr)
         raise typer.Exit(USAGE) from None
-    remember(config.model_dump_json().replace('"', " "))
+    remember(" ".join([config.images or "", config.store or "", *config.descriptions, *config.engine.beam_options]))
     return config
 
 

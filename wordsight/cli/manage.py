@@ -127,7 +127,7 @@ def _move(store: str, alias: str | None, move: Any) -> None:
 
     with lease(opened := _open(store), "promote"):
         say(f"{alias or 'The current model'} is now {move(opened)['model']}.")
-        for user, version in ({} if alias else carry_lessons(opened)).items():
+        for user, version in carry_lessons(opened).items():
             say(f"{user}'s words are now in {version}.")
 
 

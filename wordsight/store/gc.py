@@ -51,12 +51,13 @@ def _stage(path: str) -> str:
 
 
 def _plan(store: Store, keep_days: float) -> Sweep:
-    alive = leases.live(store)
+    # Listed first, so that the files of a writer who comes later are never among them.
+    listing, alive = store.list(""), leases.live(store)
     if writers := [holder for holder, lease in alive.items() if lease["kind"] != "gc"]:
         return Sweep({}, writers)
     needed = _needed(store, keep_days * 86400) | {f"leases/{holder}" for holder in alive}
     garbage = {}
-    for path, size in store.list("").items():
+    for path, size in listing.items():
         owner = next((found[1] for pattern in _OURS if (found := pattern.fullmatch(path))), None)
         if (
             owner

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.store import registry, tables
+from wordsight.store import registry, runs, tables
 from wordsight.store.store import POINTER, Record, Store
 
 FEWEST_SHARED_OBJECTS = 6
@@ -22,34 +22,33 @@ def publish(store: Store, record: Record, max_drop: float) -> Verdict:
     """`record` needs `key`, which is equal for equal results, and `started`, its run's start."""
 
     def unchanged() -> Record | None:
-        newest = registry.newest_trained(store)
-        return newest if newest and newest["key"] == record["key"] and registry.is_whole(store, newest) else None
+        pointer = store.record(POINTER)
+        candidates = [pointer and registry.resolve(store, pointer["model"]), registry.newest_trained(store)]
+        return next((v for v in candidates if v and v["key"] == record["key"] and registry.is_whole(store, v)), None)
 
     version = registry.register(store, record, unchanged)
     name, verdicts = version["model"], []
 
     def change(pointer: Record | None) -> Record | None:
-        verdicts.append(_judge(store, pointer, version, record["run"], max_drop))
+        verdicts.append(_judge(store, pointer, version, record, max_drop))
         if verdicts[-1].outcome != "published":
             return None
         if not registry.is_whole(store, version):
             raise WordsightError(f"{name} lost a table before it could be published; run again")
-        return registry.pointer_to(version, registry.history_after(pointer, version), version["started"])
+        return registry.pointer_to(version, registry.history_after(pointer, version), record["started"])
 
     store.update(POINTER, change)
     return verdicts[-1]
 
 
-def _judge(store: Store, pointer: Record | None, version: Record, run: str, max_drop: float) -> Verdict:
+def _judge(store: Store, pointer: Record | None, version: Record, run: Record, max_drop: float) -> Verdict:
     name, current = version["model"], pointer["model"] if pointer else None
     if name == current:
         return Verdict(name, "unchanged", f"Nothing has changed; {name} is still the current model.")
-    if pointer and version["started"] <= pointer["settled"]:
-        if version["run"] == run:
-            return Verdict(
-                name, "superseded", f"Registered {name}. A later run has finished, so {current} stays current."
-            )
-        return Verdict(name, "unchanged", f"Nothing has changed since {name}; {current} was chosen, and stays current.")
+    if pointer and (run["started"] <= pointer["settled"] or runs.overtaken(store, run)):
+        return Verdict(name, "superseded", f"Registered {name}. A later run has finished, so {current} stays current.")
+    if pointer and _was_declined(store, pointer, version):
+        return Verdict(name, "unchanged", f"Nothing new was learnt in {name}; {current} was chosen, and stays current.")
     change = compare(store, pointer, version) if pointer else None
     if change and change["after"] - change["before"] < -max(max_drop, 2 * change["error"]):
         return Verdict(
@@ -61,6 +60,13 @@ def _judge(store: Store, pointer: Record | None, version: Record, run: str, max_
             f"`wordsight promote {name}` accepts it, and `wordsight promote {current}` declines it.",
         )
     return Verdict(name, "published", f"Published {name}.")
+
+
+def _was_declined(store: Store, pointer: Record, version: Record) -> bool:
+    """Whether a person chose the current model over this one, or over the same training from a renamed file."""
+    offered = registry.newest_trained(store, pointer["settled"])
+    training = version["tables"]["rivals"]
+    return bool(offered and offered["tables"]["rivals"] == training != pointer["tables"]["rivals"])
 
 
 def compare(store: Store, old: Record, new: Record) -> Record | None:

@@ -21,9 +21,10 @@ def versions(store: Store) -> list[Record]:
     return sorted(found, key=lambda record: number(record["model"]))
 
 
-def newest_trained(store: Store) -> Record | None:
-    """The version whose run started last. Taught versions do not count."""
-    return max((v for v in versions(store) if "user" not in v), key=lambda v: v["started"], default=None)
+def newest_trained(store: Store, by: str = "9999") -> Record | None:
+    """The version whose run started last, or last by a time. Taught versions do not count."""
+    trained = (version for version in versions(store) if "user" not in version and version["started"] <= by)
+    return max(trained, key=lambda version: version["started"], default=None)
 
 
 def aliases(store: Store) -> dict[str, Record]:
@@ -108,6 +109,8 @@ def _move(store: Store, alias: str | None, target: Callable[[Record | None], tup
 
     def change(pointer: Record | None) -> Record:
         record, history = target(pointer)
+        if alias and pointer and resolve(store, pointer["model"]).get("user") == alias != record.get("user"):
+            raise WordsightError(f"the alias {alias} holds that user's taught words, which {record['model']} lacks")
         if not is_whole(store, record):
             raise WordsightError(f"{record['model']} has lost some of its tables or weights, so it cannot be published")
         return pointer_to(record, history, (newest_trained(store) or record)["started"])

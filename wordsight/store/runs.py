@@ -48,6 +48,13 @@ def recorded(store: Store, command: str, config: Config) -> Iterator[Record]:
         save(store, run)
 
 
+def overtaken(store: Store, run: Record) -> bool:
+    """Whether a run that started later has already reached the registry."""
+    names = [name for name in store.list("runs") if name[0].isdigit() and name[:16] >= run["run"][:16]]
+    others = (store.record(f"runs/{name}") for name in names)
+    return any(other and "report" in other and other["started"] > run["started"] for other in others)
+
+
 def explain(error: BaseException) -> str:
     """An error's message, without an engine's wrapping."""
     cause = getattr(error, "cause", None) or error
