@@ -2,9 +2,7 @@
 
 import os
 import time
-from pathlib import Path
 
-import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks import fullset, harness, latency
@@ -30,7 +28,7 @@ def _bare_loop(seconds: float) -> float:
 
 def bare_rate() -> float:
     """Frames a second through the same model at the same precision, on every core, from tensors in memory."""
-    return sum(Parallel(-1)(delayed(_bare_loop)(30) for _ in range(os.cpu_count())))
+    return sum(Parallel(-1)(delayed(_bare_loop)(10) for _ in range(os.cpu_count())))
 
 
 def show(title: str, usage: harness.Usage, record: dict) -> None:
@@ -38,45 +36,26 @@ def show(title: str, usage: harness.Usage, record: dict) -> None:
     print(f"{title}: {usage.seconds:.1f} s, peak {usage.peak_gb:.2f} GB. {stages}", flush=True)
 
 
-def wide_vocabulary(bench: harness.Bench, path: Path) -> Path:
-    """Generated descriptions that bring the vocabulary past 5,000 words, each used for three objects."""
-    rng, names = np.random.default_rng(0), fullset.object_names(bench.descriptions)
-    path.write_text("".join(f"{name},word{word}x\n" * 2 for word in range(4000) for name in rng.choice(names, 3)))
-    return path
+def staged(bench: harness.Bench, count: int, store: str, stages: tuple[str, ...]) -> tuple[float, dict]:
+    """One command for each stage, so that each has its own peak memory. Gives their total time and the last record."""
+    total, images = 0.0, bench.uploaded(bench.frames(count))
+    for stage in stages:
+        usage, record = bench.stage(stage, images, store)
+        own = record["stages"][stage]["seconds"]
+        show(f"{count:,} loose frames, {stage} at {1000 * own / count:.2f} ms a frame", usage, record)
+        total += own
+        if stage == "extract":
+            bare = bare_rate()
+            print(f"    {count / own:.1f} frames a second; a bare loop does {bare:.1f}: {count / own / bare:.0%}")
+    return total, record
 
 
 def run(bench: harness.Bench) -> None:
-    for count in (4000, fullset.FRAMES):
-        archive, store = bench.uploaded(fullset.zipped(bench.frames(count))), bench.store(on_minio=True)
-        total = 0.0
-        for stage in ("ingest", "extract", "train"):
-            usage, record = bench.stage(stage, archive, store)
-            show(f"{count:,} frames in a zip, {stage}, {1000 * usage.seconds / count:.2f} ms a frame", usage, record)
-            total += usage.seconds
-            if stage == "extract":
-                rate, bare = count / record["stages"]["extract"]["seconds"], bare_rate()
-                print(f"    {rate:.1f} frames a second; a bare loop does {bare:.1f}: {rate / bare:.0%}")
-    usage, record = bench.stage("run", archive, store)
-    show(f"Nothing changed in the zip, {usage.seconds / total:.1%} of those three", usage, record)
-    wide = wide_vocabulary(bench, Path(bench.store(), "wide.conf"))
-    usage, record = bench.stage(
-        "run",
-        archive,
-        store,
-        "--descriptions",
-        wide,
-        "--set=train.C=8",
-        "--set=train.statistics_weight=0.3",
-        "--set=registry.max_drop=1",
-    )
-    show(f"{record['stages']['train']['words']:,} words, one setting", usage, record)
-
     loose, store = bench.uploaded(bench.frames(fullset.FRAMES)), bench.store(on_minio=True)
-    first, record = bench.stage("run", loose, store)
-    show("Loose files, the whole run", first, record)
+    total, record = staged(bench, fullset.FRAMES, store, ("ingest", "extract", "train"))
     print(f"    Its report is {files.stat(store + '/' + record['report']).size / 1e6:.1f} MB")
     usage, record = bench.stage("run", loose, store)
-    show(f"Nothing changed, {usage.seconds / first.seconds:.1%} of the first run", usage, record)
+    show(f"Nothing changed, {usage.seconds / total:.1%} of the three stages' {total:.0f} s", usage, record)
     latency.run(bench, store)
 
     more, (fs, root) = bench.frames(fullset.FRAMES // 100, first=1000), files.locate(loose)
@@ -86,3 +65,9 @@ def run(bench: harness.Bench) -> None:
         show("With 1% new frames, over all objects", *bench.stage("run", loose, store))
     finally:
         fs.rm(list(added))
+
+    staged(bench, 4000, bench.store(on_minio=True), ("ingest", "extract"))
+    archive = bench.uploaded(fullset.zipped(bench.frames(fullset.FRAMES)))
+    zip_store = bench.store(on_minio=True)
+    for title in ("From one zip", "From one zip, with nothing changed"):
+        show(title, *bench.stage("ingest", archive, zip_store))

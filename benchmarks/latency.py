@@ -59,6 +59,6 @@ def run(bench: harness.Bench, store: str) -> None:
         ["resolve", "red", image, *there],
         ["teach", "x", image, "--user=bo", *there],
     ]
-    for arguments in [*commands, ["evaluate", "--repeats=1", *there]]:
+    for arguments in commands:
         name = " ".join(arguments[: 1 + ("--help" in arguments)])
         print(f"wordsight {name}: {harness.command('-m', 'wordsight', *arguments)[0].seconds:.2f} s", flush=True)

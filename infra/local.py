@@ -134,7 +134,8 @@ def ray(environment: dict[str, str], gpus: int = 0, cpus: tuple[int, int] = (1, 
         for node in nodes:
             node["dashboard_agent_listen_port"] = free_port()
         command = [sys.executable, Path(__file__).with_name("ray_nodes.py"), json.dumps(nodes)]
-        settings = environment | private | {"PATH": f"{BIN}:{os.environ['PATH']}"}
+        # Without an address, a job joins whichever cluster it finds on the machine.
+        settings = environment | private | {"PATH": f"{BIN}:{os.environ['PATH']}", "RAY_ADDRESS": f"{HOST}:{port}"}
         with Service(command, settings, lambda log: "raylet is " in log) as service:
             client = {name: value for name, value in private.items() if name != "HOME"}
             client["RAY_API_SERVER_ADDRESS"] = f"http://{HOST}:{dashboard}"

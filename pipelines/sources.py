@@ -109,11 +109,8 @@ def _from_manifest(uri: str, entries: list[Entry]) -> Inventory:
         absolute = "://" in path or path.startswith("/")
         places[path] = posixpath.split(path if absolute else scheme + separator + posixpath.normpath(f"{home}/{path}"))
     folders = sorted({folder for folder, _ in places.values()})
-    listed = dict(
-        zip(
-            folders, files.concurrently(lambda folder: files.walk(folder, lambda p: "/" not in p), folders), strict=True
-        )
-    )
+    listings = files.concurrently(lambda folder: files.walk(folder, lambda path: "/" not in path), folders)
+    listed = dict(zip(folders, listings, strict=True))
     found = {path: File(folder, name, *listed[folder].get(name, (-1, ""))) for path, (folder, name) in places.items()}
     shown = {path: redact(path) for path in found}  # paths reach the tables
     entries = [replace(entry, paths={role: shown[path] for role, path in entry.paths.items()}) for entry in entries]
@@ -134,10 +131,8 @@ def fetch(wanted: list[File]) -> dict[File, bytes | BadImage]:
     for (base, archive_stamp), group in groups.items():
         if archive_stamp:
             unpacked = archives.read_members(base, [f.path for f in group if isinstance(f.path, archives.Member)])
-            if not archive_stamp.endswith(files.UNKNOWN) and files.stat(base) != (
-                int(archive_stamp.partition(":")[0]),
-                archive_stamp,
-            ):
+            after = files.stat(base)
+            if not (after and (after.stamp == archive_stamp or archive_stamp.endswith(files.UNKNOWN))):
                 raise WordsightError(f"{redact(base)} changed while it was being read; run again")
             content |= {file: unpacked[file.path] for file in group if isinstance(file.path, archives.Member)}
         else:
