@@ -36,15 +36,15 @@ def read(path: Path) -> Pixels:
 def check_encoder(folder: Path, paths: list[Path], frames: int) -> bool:
     weights, device = {"pretrained": bundle(folder)}, best_device()
     exact = Encoder(EncoderConfig(precision="float32"), weights, torch.device("cpu")).encode_all(paths, read)[0]
-    encoder, threads = Encoder(EncoderConfig(), weights), os.cpu_count() if device.type == "cuda" else 1
+    encoder, processes = Encoder(EncoderConfig(), weights), os.cpu_count() if device.type == "cuda" else 0
 
     def cosine(encoder: Encoder, repeats: int = 1) -> float:
-        vectors = encoder.encode_all(paths * repeats, read, threads)[0][-len(paths) :]
+        vectors = encoder.encode_all(paths * repeats, read, processes)[0][-len(paths) :]
         return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor(exact)).min())
 
     print(f"{encoder.dtype} on {device}: least cosine to float32 on the CPU {(least := cosine(encoder)):.5f}")
     many, start = (paths * (1 + frames // len(paths)))[:frames], time.perf_counter()
-    encoder.encode_all(many, read, threads)
+    encoder.encode_all(many, read, processes)
     ours, peer = frames / (time.perf_counter() - start), extract_rate(many, 112, str(folder), device.type)
     print(f"Encoding: {ours:.0f} frames a second, and a DataLoader {peer:.0f}: {ours / peer:.1f}x")
     if device.type == "cuda":

@@ -68,7 +68,7 @@ class Extractor:
         images = tables.to_rows(
             tables.read_shard(self.store, task.frames_path, ["colour", "depth", "mask"]).take(task.fresh)
         )
-        decoders = self.cpus if self.encoder.device.type == "cuda" else 1
+        decoders = self.cpus if self.encoder.device.type == "cuda" else 0
         write_features(task, self.encoder.encode_all(images, lambda row: decode(*row), decoders))
         import ray
 

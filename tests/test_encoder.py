@@ -11,7 +11,7 @@ from wordsight.store.store import Store
 from wordsight.transforms import heldout
 from wordsight.transforms.dataset import Dataset
 from wordsight.transforms.encoder import Encoder
-from wordsight.transforms.pixels import Pixels
+from wordsight.transforms.pixels import Pixels, decode
 from wordsight.transforms.prepare import prepare
 from wordsight.transforms.recipe import vocabulary
 from wordsight.transforms.shapes import NAMES, Solid
@@ -56,6 +56,11 @@ def test_a_vector_does_not_depend_on_its_batch_and_missing_depth_is_zero(encoder
     together = vectors(encoder(), frames)
     np.testing.assert_allclose(vectors(encoder(batch=1), frames), together, atol=1e-3)
     assert not together[-1, 784:].any() and together[0, 784:].any()
+
+
+def test_decoding_in_processes_as_for_a_gpu_gives_the_same_vectors(encoder, frames):
+    ours, stored = encoder(batch=2), [frame.encoded() for frame in frames]
+    np.testing.assert_array_equal(ours.encode_all(stored, lambda row: decode(**row), 2)[0], vectors(ours, frames))
 
 
 def test_the_batch_shrinks_when_memory_runs_out(encoder, frames):

@@ -2,22 +2,30 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import torch
+from joblib.externals.loky import get_reusable_executor
 
 from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.devices import best_device, half_precision
 from wordsight.transforms.fast import for_inference
 from wordsight.transforms.pixels import Pixels
-from wordsight.transforms.prepare import Prepared, prepare
+from wordsight.transforms.prepare import Prepared, prepare_all
 from wordsight.transforms.streams import Stream
 
 T = TypeVar("T")
 DECODED_TOGETHER = 16
+
+
+def _decoders(count: int) -> Executor:
+    """One pool for the whole process. Its members leave by themselves when they are idle."""
+    return get_reusable_executor(count, timeout=10, env={"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"})
 
 
 class Encoder:
@@ -57,15 +65,14 @@ class Encoder:
         return np.concatenate(kept, axis=1, dtype=np.float32), has_depth
 
     def encode_all(
-        self, items: Sequence[T], read: Callable[[T], Pixels], threads: int = 1
+        self, items: Sequence[T], read: Callable[[T], Pixels], processes: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
-        """`encode`, while threads read and prepare the next batch."""
+        """`encode`, while a thread reads and prepares the next batch.
 
-        def load(part: Sequence[T]) -> list[Prepared]:
-            return [prepare(read(item), self.settings) for item in part]
-
-        step, results = self.batch, []
-        with ThreadPoolExecutor(threads) as pool:
+        A GPU needs `processes` for that instead: the steps are so short that threads only contend for the interpreter.
+        """
+        step, results, load = self.batch, [], partial(prepare_all, read=read, settings=self.settings)
+        with nullcontext(_decoders(processes)) if processes else ThreadPoolExecutor(1) as pool:
 
             def begin(start: int) -> Iterator[list[Prepared]]:
                 batch = items[start : start + step]

@@ -1,6 +1,8 @@
 """From a frame's pixels to what the networks take. Extraction, fine-tuning and `look` all come through here."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -8,6 +10,8 @@ import numpy as np
 from wordsight.schemas.config import EncoderConfig
 from wordsight.transforms import colour, depth
 from wordsight.transforms.pixels import Pixels
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -27,6 +31,10 @@ def prepare(pixels: Pixels, settings: EncoderConfig) -> Prepared:
         image = depth.jet(crop.depth) if settings.depth == "jet" else depth.normals(crop.depth, focal_length)
         coloured, size = square(image, side), depth.size(crop.depth, crop.object_box(), focal_length)
     return Prepared(square(crop.colour, side), coloured, colour.histogram(crop.colour), size)
+
+
+def prepare_all(items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderConfig) -> list[Prepared]:
+    return [prepare(read(item), settings) for item in items]
 
 
 def square(image: np.ndarray, side: int) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Files at any fsspec URI."""
 
+import asyncio
 import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 from urllib.parse import unquote
 
 import fsspec
+from fsspec.asyn import AsyncFileSystem, sync
 from fsspec.implementations.local import LocalFileSystem
 
 from wordsight.redact import USER_INFO, redact, remember
@@ -32,8 +34,8 @@ def locate(uri: URI) -> tuple[fsspec.AbstractFileSystem, str]:
     remember(uri)
     options: dict[str, Any] = {"use_listings_cache": False}
     if uri.startswith(("s3://", "s3a://")):
-        # Botocore backs off at random: six retries ride out about half a minute without service.
-        retries = {} if "AWS_MAX_ATTEMPTS" in os.environ else {"retries": {"max_attempts": 6}}
+        # Six retries in this mode ride out about half a minute. Botocore's default gives up within a second.
+        retries = {"retries": {"mode": "legacy"} | ({} if "AWS_MAX_ATTEMPTS" in os.environ else {"max_attempts": 6})}
         # With more concurrency than 1, s3fs asks for a file's size before every read.
         options |= {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": CONNECTIONS} | retries}
         if found := USER_INFO.match(uri, uri.index("://") + 3):
@@ -84,14 +86,26 @@ def read_many(folder: str, paths: list[str]) -> list[bytes]:
     paths = [f"{root}/{path}" for path in paths]
     if not fs.async_impl:
         return list(map(fs.cat_file, paths))
-    # Unlike `cat`, this does not take [ and * in a name for a pattern.
-    results = fs.cat_ranges(paths, [None] * len(paths), [None] * len(paths), batch_size=CONNECTIONS)
-    for path, result in zip(paths, results, strict=True):
-        if isinstance(result, FileNotFoundError):
-            raise WordsightError(f"{path} was listed, but has gone; run again")
-        if isinstance(result, BaseException):
-            raise result
-    return results
+    try:
+        return sync(fs.loop, _read_all, fs, paths)
+    except FileNotFoundError as error:
+        raise WordsightError(f"a file in {redact(folder)} was listed, but has gone ({error}); run again") from None
+
+
+async def _read_all(fs: AsyncFileSystem, paths: list[str]) -> list[bytes]:
+    """Stops at the first failure. `cat` and `cat_ranges` go on, so every file would wait out its own retries."""
+    slots = asyncio.Semaphore(CONNECTIONS)
+
+    async def read_one(path: str) -> bytes:
+        async with slots:
+            return await fs._cat_file(path)
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            reads = [group.create_task(read_one(path)) for path in paths]
+    except ExceptionGroup as failures:
+        raise failures.exceptions[0] from None
+    return [task.result() for task in reads]
 
 
 def walk(uri: URI, keep: Callable[[str], bool] = bool) -> dict[str, Stat]:

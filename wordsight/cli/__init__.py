@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import sys
+import threading
 import traceback
 from contextlib import suppress
 from typing import Any, TextIO
@@ -44,10 +45,22 @@ class _Redacting:
         return getattr(self._stream, name)
 
 
-def _stop(number: int, _frame: object) -> None:
-    for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, signal.SIG_IGN)  # the clean-up is short, and must not be cut
-    raise SystemExit(128 + number)
+_STOPPED = "stopped; the same command continues from here"
+CLEAN_UP_SECONDS = 15
+
+
+class _Stop:
+    """The handler of SIGINT and SIGTERM. Engines rewrap what it raises, so it keeps the exit status itself."""
+
+    status = 0
+
+    def __call__(self, number: int, _frame: object) -> None:
+        if not self.status:
+            self.status = 128 + number
+            deadline = threading.Timer(CLEAN_UP_SECONDS, _abandon, (self.status, _STOPPED))
+            deadline.daemon = True
+            deadline.start()
+            raise KeyboardInterrupt
 
 
 def main() -> None:
@@ -58,15 +71,17 @@ def main() -> None:
     handler.setFormatter(logging.Formatter("%(message)s" if sys.stderr.isatty() else "%(asctime)s %(message)s"))
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     logging.getLogger("wordsight").setLevel(logging.INFO)
+    logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
+    stop = _Stop()
     for each in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(each, _stop)
+        signal.signal(each, stop)
     try:
         app(prog_name="wordsight")
-    except SystemExit as stop:
-        if isinstance(stop.code, int) and stop.code > 128:
-            _abandon(stop.code, "stopped; the same command continues from here")
-        raise
-    except Exception as error:
+    except BaseException as error:
+        if stop.status:
+            _abandon(stop.status, _STOPPED)
+        if not isinstance(error, Exception):
+            raise
         from wordsight.store.runs import explain
 
         if os.environ.get("WORDSIGHT_DEBUG"):
