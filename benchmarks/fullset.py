@@ -55,7 +55,7 @@ def generate(data: Path, folder: Path, frames: int = FRAMES, first: int = 0) -> 
         partial = folder.with_suffix(".partial")
         shutil.rmtree(partial, ignore_errors=True)
         counts = [len(range(number, frames, len(names))) for number in range(len(names))]
-        Parallel(-1)(
+        Parallel(-1, "multiprocessing")(  # the default pool would linger, and miss the credentials that are set later
             delayed(write_object)(partial, name, range(first, first + counts[i]), samples, i)
             for i, name in enumerate(names)
         )

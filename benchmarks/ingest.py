@@ -5,10 +5,10 @@ import tempfile
 
 from joblib import Parallel, delayed
 
-from benchmarks import harness
+from benchmarks import fullset, harness
 from wordsight import files
 
-FRAMES, PEER_FILES = 12_000, 400
+FRAMES, PEER_FILES = fullset.FRAMES, 400
 
 
 def _download(uri: str, paths: list[str]) -> int:
