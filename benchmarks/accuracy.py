@@ -59,6 +59,15 @@ def taught_accuracy(model: wordsight.Model, data: Path) -> float:
     return float(np.mean(hits))
 
 
+def categories(bench: harness.Bench) -> None:
+    """On the UW sample's 19 objects that have real depth, leaving out each in turn."""
+    for depth in ("normals", "jet"):
+        bench.stage("run", bench.data / "uw/rgbd-dataset", store := bench.store(), f"--set=encoder.depth={depth}")
+        found = harness.wordsight("evaluate", "--store", store, "--protocol", "category")[1]["evaluation"]
+        scores = (f"{name} {score['mean']:.3f}" for name, score in found["scores"].items())
+        print(f"UW categories with {depth}:", *scores, f"chance {found['chance']:.3f}", flush=True)
+
+
 def run(bench: harness.Bench) -> None:
     # Held-out scores never use fine-tuned streams, so the paper's preset is spared training them.
     presets = {"default": [], "accurate": [], "paper": ["--set", "fusion.streams=frozen"]}
@@ -70,3 +79,4 @@ def run(bench: harness.Bench) -> None:
     repeats = zero_shot(model, bench.data / "umbc/images")
     print(f"{'SigLIP, zero-shot':18} top1 {np.mean(repeats):.3f} ± {np.std(repeats, ddof=1):.3f}")
     print(f"A word taught from two views picks the other views: {taught_accuracy(model, bench.data):.3f}")
+    categories(bench)

@@ -20,7 +20,7 @@ def _download(uri: str, paths: list[str]) -> int:
 def download(uri: str) -> tuple[float, list[str]]:
     """List the files and fetch them, 32 at a time on every core."""
     with harness.measured() as usage:
-        paths, cores = sorted(files.walk(uri)), os.cpu_count()
+        paths, cores = sorted(files.walk(uri, large=True)), os.cpu_count()
         Parallel(cores)(delayed(_download)(uri, paths[core::cores]) for core in range(cores))
     return usage.seconds, paths
 

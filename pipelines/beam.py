@@ -8,6 +8,7 @@ import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from weakref import WeakValueDictionary
 
 from joblib import cpu_count
 from joblib.externals.loky import get_reusable_executor
@@ -26,6 +27,8 @@ logging.disable(logging.NOTSET)
 
 # Below this many frames to read, starting processes costs more than it saves.
 FRAMES_FOR_PROCESSES = 1000
+# Beam copies its input some thirty times. In this process it needs only each task's key here.
+_HELD: WeakValueDictionary[int, Parcel] = WeakValueDictionary()
 
 
 class WriteFrames(beam.PTransform):
@@ -39,7 +42,8 @@ class WriteFrames(beam.PTransform):
         return tasks | beam.Map(_write, self.processes)
 
 
-def _write(task: Parcel, processes: int) -> None:
+def _write(element: Parcel | int, processes: int) -> None:
+    task = _HELD[element] if isinstance(element, int) else element
     if processes:
         get_reusable_executor(processes, timeout=5).submit(write_frames, task).result()
     else:
@@ -64,7 +68,8 @@ def write_all(store: Store, tasks: list[Parcel], engine: EngineConfig) -> None:
 
         runner, options = DaskRunner(), PipelineOptions(["--dask_partition_size=1", *engine.beam_options])
     pipeline = beam.Pipeline(runner, options)
-    _ = pipeline | beam.Create(tasks) | WriteFrames(processes)
+    _HELD.update(keyed := {id(task): task for task in tasks})
+    _ = pipeline | beam.Create(tasks if engine.beam_options else list(keyed)) | WriteFrames(processes)
     try:
         with _watched(store, tasks):
             state = pipeline.run().wait_until_finish()

@@ -78,7 +78,7 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
     finished = tables.begin(store, folder)
     tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder))
     entries, strays = len(inventory.entries), inventory.strays
-    del inventory  # it is large, and Beam is about to need the room
+    del inventory, listing  # they are large, and Beam is about to need the room
     if pending := [task for task in tasks if task.path.rpartition("/")[2] not in finished]:
         from wordsight.pipelines.beam import write_all
 

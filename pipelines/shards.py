@@ -16,7 +16,7 @@ from wordsight.store.store import Store, fingerprint
 from wordsight.transforms.frames import read_frame
 from wordsight.transforms.layout import Entry
 
-MAX_SHARD_BYTES = 48 * 2**20
+MAX_SHARD_BYTES = 24 * 2**20
 
 
 class Frame(NamedTuple):
@@ -85,16 +85,21 @@ def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Not
 
 def write_frames(parcel: Parcel) -> None:
     task: ShardTask = pickle.loads(zlib.decompress(parcel.packed))
+    table, notes = _read_fresh(task)
+    for path, kept in task.kept.items():
+        shard = tables.read_shard(task.store, path)
+        wanted = pa.array([frame.frame_id for frame in frames_in(kept)], pa.string())
+        table = pa.concat_tables([table, shard.filter(pc.field("frame_id").isin(wanted)).cast(FRAMES)])
+        notes |= kept
+    table = table.sort_by("frame_id")
+    tables.write_shard(task.store, task.path, table, dict(sorted(notes.items())))
+
+
+def _read_fresh(task: ShardTask) -> tuple[pa.Table, Notes]:
     content = fetch([file for _, files in task.fresh.values() for file in files.values()])
     rows, notes = [], {}
     for stamp, (entry, files) in task.fresh.items():
         row, rejects = read_frame(entry, {role: content[file] for role, file in files.items()})
         rows += [row] if row else []
         notes[stamp] = (row and [row[name] for name in Frame._fields], rejects)
-    parts = [pa.Table.from_pylist(rows, FRAMES)]
-    for path, kept in task.kept.items():
-        shard = tables.read_shard(task.store, path)
-        wanted = pa.array([frame.frame_id for frame in frames_in(kept)], pa.string())
-        parts.append(shard.filter(pc.field("frame_id").isin(wanted)).cast(FRAMES))
-        notes |= kept
-    tables.write_shard(task.store, task.path, pa.concat_tables(parts).sort_by("frame_id"), dict(sorted(notes.items())))
+    return pa.Table.from_pylist(rows, FRAMES), notes

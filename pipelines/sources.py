@@ -40,7 +40,7 @@ class Listing:
         self.manifest = None
         if self.single is None:
             self.stats = files.walk(
-                uri, lambda path: is_frame_file(path) or (archives.is_archive(path) and not is_hidden(path))
+                uri, lambda path: is_frame_file(path) or (archives.is_archive(path) and not is_hidden(path)), large=True
             )
             self.key = fingerprint(self.stats)
         elif archives.is_archive(name):

@@ -5,7 +5,7 @@ import pytest
 from fsspec.asyn import AsyncFileSystem
 
 from tests.helpers import write
-from wordsight import WordsightError, files
+from wordsight import WordsightError, files, s3
 
 
 def test_many_files_are_read_in_order_whatever_their_names(place):
@@ -14,6 +14,16 @@ def test_many_files_are_read_in_order_whatever_their_names(place):
         write(f"{place}/{name}", data)
     assert files.read_many(place, list(content)) == list(content.values())
     assert {name: found.size for name, found in files.walk(place).items()} == {n: len(d) for n, d in content.items()}
+
+
+@pytest.mark.parametrize("most", [1, 500])
+def test_a_listing_split_by_folder_misses_nothing(bucket, monkeypatch, most):
+    monkeypatch.setattr(s3, "MOST_FOLDERS", most)
+    names = {"top.png", "a/1.png", "a/b/2.png", "ab/3.png", "c [1]/4.png"}
+    for name in names:
+        write(f"{bucket}/{name}", name.encode())
+    write(f"{bucket}-beside/5.png", b"")
+    assert set(found := files.walk(bucket, large=True)) == names and found == files.walk(bucket)
 
 
 def test_a_file_that_has_gone_is_named(bucket):

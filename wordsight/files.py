@@ -6,13 +6,13 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple, TypeVar
-from urllib.parse import unquote
 
 import fsspec
 from fsspec.asyn import AsyncFileSystem, sync
 from fsspec.implementations.local import LocalFileSystem
 
-from wordsight.redact import USER_INFO, redact, remember
+from wordsight import s3
+from wordsight.redact import redact, remember
 from wordsight.schemas.errors import WordsightError
 
 T = TypeVar("T")
@@ -32,16 +32,8 @@ def locate(uri: URI) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system, which never caches a listing, and the path on it."""
     uri = os.fspath(uri)
     remember(uri)
-    options: dict[str, Any] = {"use_listings_cache": False}
-    if uri.startswith(("s3://", "s3a://")):
-        # Six retries in this mode ride out about half a minute. Botocore's default gives up within a second.
-        retries = {"retries": {"mode": "legacy"} | ({} if "AWS_MAX_ATTEMPTS" in os.environ else {"max_attempts": 6})}
-        # With more concurrency than 1, s3fs asks for a file's size before every read.
-        options |= {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": CONNECTIONS} | retries}
-        if found := USER_INFO.match(uri, uri.index("://") + 3):
-            options |= {"key": unquote(found["user"]), "secret": unquote(found["secret"] or "")}
-            uri = uri[: found.start()] + uri[found.end() :]
-    fs, path = fsspec.url_to_fs(uri, **options)
+    uri, options = s3.options(uri, CONNECTIONS) if uri.startswith(s3.SCHEMES) else (uri, {})
+    fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options)
     return fs, path.rstrip("/") or "/"
 
 
@@ -108,13 +100,19 @@ async def _read_all(fs: AsyncFileSystem, paths: list[str]) -> list[bytes]:
     return [task.result() for task in reads]
 
 
-def walk(uri: URI, keep: Callable[[str], bool] = bool) -> dict[str, Stat]:
+def walk(uri: URI, keep: Callable[[str], bool] = bool, large: bool = False) -> dict[str, Stat]:
     """The files under a folder that `keep` accepts, by relative path. A folder that cannot be read is an error."""
     fs, root = locate(uri)
     if is_local(fs):
         return dict(_walk_local(root, "", keep, ()))
-    found = {path[len(root) + 1 :]: info for path, info in fs.find(root, detail=True, withdirs=False).items()}
-    return {path: _remote_stat(info) for path, info in found.items() if path and not path.endswith("/") and keep(path)}
+
+    def kept(infos: Iterable[dict[str, Any]]) -> dict[str, Stat]:
+        named = ((info["name"][len(root) + 1 :], info) for info in infos)
+        return {path: _remote_stat(info) for path, info in named if path and not path.endswith("/") and keep(path)}
+
+    top, folders = s3.split_listing(fs, root) if large and "s3" in fs.protocol else ([], [root])
+    parts = concurrently(lambda folder: kept(fs.find(folder, detail=True, withdirs=False).values()), folders, 8)
+    return {path: found for part in (kept(top), *parts) for path, found in part.items()}
 
 
 def _walk_local(
