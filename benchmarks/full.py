@@ -53,7 +53,8 @@ def staged(bench: harness.Bench, count: int, store: str, stages: tuple[str, ...]
 def run(bench: harness.Bench) -> None:
     loose, store = bench.uploaded(bench.frames(fullset.FRAMES)), bench.store(on_minio=True)
     total, record = staged(bench, fullset.FRAMES, store, ("ingest", "extract", "train"))
-    print(f"    Its report is {files.stat(store + '/' + record['report']).size / 1e6:.1f} MB")
+    size = (report := bench.folder / "report.html").write_bytes(files.read(f"{store}/{record['report']}", 2**30))
+    print(f"    Its report, {report}, is {size / 1e6:.1f} MB")
     usage, record = bench.stage("run", loose, store)
     show(f"Nothing changed, {usage.seconds / total:.1%} of the three stages' {total:.0f} s", usage, record)
     latency.run(bench, store)
