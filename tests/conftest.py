@@ -49,8 +49,8 @@ def shapes(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def trained(shapes, tmp_path_factory):
-    """The generated set after one clean, embedded run."""
+def trained(shapes, dinov2, tmp_path_factory):
+    """The generated set after one clean, embedded run, with the weights already cached."""
     project = shapes.copy(tmp_path_factory.mktemp("trained"), ["images", "descriptions.csv"])
     project.first = project.run()
     return project

@@ -1,4 +1,4 @@
-"""Installed outside the checkout, the demo runs."""
+"""Installed outside the checkout, the demo runs, and downloads its weights with no bar in its log."""
 
 import os
 import subprocess
@@ -22,5 +22,8 @@ def test_the_demo_runs_from_an_install_elsewhere(source, tmp_path):
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", tmp_path / "env"], check=True)
     install = ["pip", "install", "--quiet", "--python", tmp_path / "env/bin/python", "-c", ROOT / "constraints.txt"]
     subprocess.run([BIN / "uv", *install, *links, package], check=True)
-    output = subprocess.check_output([tmp_path / "env/bin/wordsight", "demo"], cwd=tmp_path, text=True)
+    no_cache = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub")}
+    demo = subprocess.run([tmp_path / "env/bin/wordsight", "demo"], cwd=tmp_path, env=no_cache, capture_output=True)
+    assert demo.returncode == 0 and b"\r" not in demo.stderr, demo.stderr.decode()
+    output = demo.stdout.decode()
     assert "generated" in output and output.rstrip().endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png")

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -60,7 +61,10 @@ def pretrained(store: Store, settings: EncoderConfig) -> str:
 def from_hub(settings: EncoderConfig) -> Path:
     """The model's folder in the hub's cache. The hub is contacted only if the cache lacks it."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.utils import disable_progress_bars
 
+    if not sys.stderr.isatty():
+        disable_progress_bars()
     for offline in (True, False):
         try:
             patterns = ["config.json", "*.safetensors"]
