@@ -8,8 +8,6 @@ from joblib import Parallel, delayed
 from benchmarks import fullset, harness
 from wordsight import files
 
-FRAMES, PEER_FILES = fullset.FRAMES, 400
-
 
 def _download(uri: str, paths: list[str]) -> int:
     return sum(
@@ -33,12 +31,12 @@ def stock_beam(patterns: list[str]) -> float:
     from apache_beam.options.pipeline_options import PipelineOptions
 
     flags = ["--runner=FnApiRunner", "--direct_running_mode=multi_processing", f"--direct_num_workers={os.cpu_count()}"]
-    options = PipelineOptions([*flags, f"--s3_endpoint_url={os.environ['AWS_ENDPOINT_URL']}"])
+    flags += ["--default_sdk_harness_log_level=ERROR", f"--s3_endpoint_url={os.environ['AWS_ENDPOINT_URL']}"]
     schema = pa.schema({"path": pa.string(), "data": pa.binary()})
     with (
         tempfile.TemporaryDirectory() as folder,
         harness.measured() as usage,
-        beam.Pipeline(options=options) as pipeline,
+        beam.Pipeline(options=PipelineOptions(flags)) as pipeline,
     ):
         _ = (
             pipeline
@@ -53,18 +51,18 @@ def stock_beam(patterns: list[str]) -> float:
 
 
 def run(bench: harness.Bench) -> None:
-    uri = bench.uploaded(bench.frames(FRAMES))
+    uri = bench.uploaded(bench.frames(fullset.FRAMES))
     download(uri)  # both then find the files in the server's cache
     floor, paths = download(uri)
     usage, _ = bench.stage("ingest", uri, bench.store(on_minio=True))
-    folders = sorted({path.rpartition("/")[0] for path in paths[:PEER_FILES]})
+    folders = sorted({path.rpartition("/")[0] for path in paths})
     # The difference of two sample sizes leaves out the peer's start-up, which is counted once.
     (few, short), (more, long) = (
         (sum(path.rpartition("/")[0] in some for path in paths), stock_beam([f"{uri}/{folder}/*" for folder in some]))
-        for some in (folders[:1], folders)
+        for some in (folders[:1], folders[:2])
     )
     harness.compare(
-        f"Ingest of {FRAMES:,} frames, {len(paths):,} loose files on MinIO. Peer: Beam's fileio, on {more} files",
+        f"Ingest of {fullset.FRAMES:,} frames, {len(paths):,} loose files on MinIO. Peer: Beam's fileio, on {more} files",
         usage,
         short + (long - short) / (more - few) * (len(paths) - few),
         f"Only downloading takes {floor:.1f} s; ours is {usage.seconds / floor:.2f}x that.",
