@@ -62,7 +62,7 @@ def run(bench: harness.Bench) -> None:
         for some in (folders[:1], folders[:2])
     )
     harness.compare(
-        f"Ingest of {fullset.FRAMES:,} frames, {len(paths):,} loose files on MinIO. Peer: Beam's fileio, on {more} files",
+        f"Ingest of {fullset.FRAMES:,} frames, {len(paths):,} files on MinIO. Peer: Beam's fileio, on {more} files",
         usage,
         short + (long - short) / (more - few) * (len(paths) - few),
         f"Only downloading takes {floor:.1f} s; ours is {usage.seconds / floor:.2f}x that.",
