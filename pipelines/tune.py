@@ -13,7 +13,7 @@ from wordsight.store.store import Record, dump, fingerprint, now
 from wordsight.transforms.dataset import Dataset
 from wordsight.transforms.recipe import Setting, grid
 from wordsight.transforms.sampling import assign_folds
-from wordsight.transforms.search import Trial, Validator
+from wordsight.transforms.search import Trial, Validator, running_order
 
 
 def search(job: Job, data: Dataset, key: str, repeats: int, counts: Record) -> list[list[Trial]]:
@@ -67,7 +67,8 @@ def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any)
             if iteration % 50 == 49:
                 job.cluster.check()
 
-    space = [{"index": i, "repeat": repeat, "setting": asdict(setting)} for i, (repeat, setting) in enumerate(points)]
+    order = running_order(points, slots.count)
+    space = [{"index": i, "repeat": points[i][0], "setting": asdict(points[i][1])} for i in order]
     resources = {"cpu": slots.cpus, "gpu": slots.gpus}
     with tempfile.TemporaryDirectory() as folder, progress("Searching settings", len(points)) as advance:
         results = tune.Tuner(

@@ -16,7 +16,7 @@ from wordsight.transforms.labels import Shares
 from wordsight.transforms.picking import pick
 from wordsight.transforms.recipe import Problem, Setting, grid, refit, vocabulary
 from wordsight.transforms.sampling import assign_folds
-from wordsight.transforms.search import Validator
+from wordsight.transforms.search import Validator, running_order
 from wordsight.transforms.words import tokeniser_for
 
 SETTING = Setting(8, 0.3, 1)
@@ -177,3 +177,11 @@ def test_category_trials_compare_colour_depth_and_both():
         and summary["scores"]["depth"]["mean"] == summary["scores"]["both"]["mean"] == 1
     )
     assert (summary["repeats"], summary["tested_objects"], summary["whole_set"]) == (2, 5, False)
+
+
+@pytest.mark.parametrize(
+    ("workers", "order"), [(1, [2, 1, 0, 5, 4, 3]), (2, [2, 5, 1, 4, 0, 3]), (8, [2, 5, 1, 4, 0, 3])]
+)
+def test_long_trials_run_first_and_each_worker_keeps_to_one_scaling(workers, order):
+    points = [(0, Setting(C, statistics, 1)) for statistics in (0.3, 0.6) for C in (1, 4, 16)]
+    assert running_order(points, workers) == order

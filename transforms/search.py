@@ -49,6 +49,17 @@ def choose(
     return setting, None if data.paper else level
 
 
+def running_order(points: list[tuple[int, Setting]], workers: int) -> list[int]:
+    """Indices of (repeat, setting) pairs, in the order that ends soonest.
+
+    Trials that differ only in C share features, so each worker has such a family at a time. A larger C takes
+    longer, so it goes first, and no worker is left with a long trial at the end.
+    """
+    families = [(repeat, replace(setting, C=0)) for repeat, setting in points]
+    turns = {family: number // workers for number, family in enumerate(dict.fromkeys(families))}
+    return sorted(range(len(points)), key=lambda i: (turns[families[i]], -points[i][1].C))
+
+
 class Validator:
     """Runs trials on one data set, keeping what the next trial can use again."""
 
