@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 import safetensors.torch
@@ -47,7 +49,11 @@ def test_the_colour_stream_is_the_published_model(encoder, dinov2, frames):
     np.testing.assert_allclose(vectors(ours, frames)[0, :768], torch.cat([tokens[0], tokens[1:].mean(0)]), atol=2e-3)
 
 
-def test_reduced_precision_stays_close_to_float32(encoder, frames):
+@pytest.mark.parametrize("kind", ["generated", "real"])
+def test_reduced_precision_stays_close_to_float32(encoder, request, kind):
+    folder = request.getfixturevalue("data") / "uw" if kind == "real" else Path(request.getfixturevalue("shapes").root)
+    paths = sorted(folder.glob("*/*/*/*_depthcrop.png"))[:: 5 if kind == "real" else 1]
+    frames = [decode(Path(str(path).replace("_depthcrop", "_crop")).read_bytes(), path.read_bytes()) for path in paths]
     fast, exact = (torch.tensor(vectors(encoder(f"encoder.precision={p}"), frames)) for p in ("auto", "float32"))
     assert torch.cosine_similarity(fast, exact).min() > 0.998
 

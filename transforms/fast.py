@@ -23,6 +23,10 @@ def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> S
     stream.requires_grad_(False).to(device)
     stream.dtype = dtype
     stream.network.to(dtype=dtype, memory_format=torch.channels_last)
+    for name, layer in stream.network.named_modules():
+        # The keys' bias cancels in the softmax. DINOv2's is large enough to round away the scores in 16 bits.
+        if name.endswith((".key", ".k_proj")):
+            layer.bias = None
     if not has_onednn(stream.mean):
         return stream
     if stream.family == "dinov2" and dtype == torch.bfloat16:
