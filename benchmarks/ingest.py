@@ -31,12 +31,12 @@ def stock_beam(patterns: list[str]) -> float:
     from apache_beam.options.pipeline_options import PipelineOptions
 
     flags = ["--runner=FnApiRunner", "--direct_running_mode=multi_processing", f"--direct_num_workers={os.cpu_count()}"]
-    flags += ["--default_sdk_harness_log_level=ERROR", f"--s3_endpoint_url={os.environ['AWS_ENDPOINT_URL']}"]
+    options = PipelineOptions([*flags, f"--s3_endpoint_url={os.environ['AWS_ENDPOINT_URL']}"])
     schema = pa.schema({"path": pa.string(), "data": pa.binary()})
     with (
         tempfile.TemporaryDirectory() as folder,
         harness.measured() as usage,
-        beam.Pipeline(options=PipelineOptions(flags)) as pipeline,
+        beam.Pipeline(options=options) as pipeline,
     ):
         _ = (
             pipeline

@@ -49,13 +49,18 @@ def choose(
     return setting, None if data.paper else level
 
 
+def _family(repeat: int, setting: Setting) -> tuple[int, Setting]:
+    """The same for trials that differ only in C, which share their features."""
+    return repeat, replace(setting, C=0)
+
+
 def running_order(points: list[tuple[int, Setting]], workers: int) -> list[int]:
     """Indices of (repeat, setting) pairs, in the order that ends soonest.
 
-    Trials that differ only in C share features, so each worker has such a family at a time. A larger C takes
-    longer, so it goes first, and no worker is left with a long trial at the end.
+    Each worker has one family at a time. A larger C takes longer, so it goes first, and no worker is left with
+    a long trial at the end.
     """
-    families = [(repeat, replace(setting, C=0)) for repeat, setting in points]
+    families = [_family(*point) for point in points]
     turns = {family: number // workers for number, family in enumerate(dict.fromkeys(families))}
     return sorted(range(len(points)), key=lambda i: (turns[families[i]], -points[i][1].C))
 
@@ -69,7 +74,7 @@ class Validator:
         self._problems: dict[tuple[int, int], Problem] = {}
 
     def trial(self, repeat: int, setting: Setting) -> Trial:
-        if self._key != (key := (repeat, replace(setting, C=0))):
+        if self._key != (key := _family(repeat, setting)):
             self._key, self._problems = key, {}
         folds = assign_folds(self.data, repeat)
         count, fitted = folds.max() + 1, 0
