@@ -21,7 +21,7 @@ from wordsight.transforms.matching import USED, Matcher
 from wordsight.transforms.records import MAX_TABLE_BYTES
 
 # Raise these when the same input would give other rows.
-FRAMES_CODE, DESCRIPTIONS_CODE = 1, 1
+FRAMES_CODE, DESCRIPTIONS_CODE = 2, 2
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,8 @@ def ingest(job: Job) -> Ingested:
 
 def _frames(job: Job, listing: Listing, counts: Record) -> Table:
     """Read the frames whose files are new or changed, and carry the others over."""
-    store, prefix = job.store, f"tables/frames/{fingerprint(FRAMES_CODE)}-"
+    store, settings = job.store, job.config.input
+    prefix = f"tables/frames/{fingerprint(FRAMES_CODE, settings.depth_unit, settings.max_distance)}-"
     if table := tables.find(store, folder := prefix + listing.key):
         return table
     job.must_compute("ingest")
@@ -76,7 +77,7 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
     if not inventory.entries:
         raise WordsightError(f"no image (PNG or JPEG) found in {redact(job.config.images)}")
     finished = tables.begin(store, folder)
-    tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder))
+    tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder), settings)
     entries, strays = len(inventory.entries), inventory.strays
     del inventory, listing  # they are large, and Beam is about to need the room
     if pending := [task for task in tasks if task.path.rpartition("/")[2] not in finished]:
@@ -119,7 +120,7 @@ def _descriptions(job: Job, frames: Table, texts: dict[str, bytes]) -> Table:
         digests,
         frames.facts["content"],
         frames.facts["sources"],
-        settings.model_dump(exclude={"max_rejected"}),
+        settings.model_dump(exclude={"max_rejected", "depth_unit", "max_distance"}),
     )
     if table := tables.find(job.store, folder := f"tables/descriptions/{key}"):
         return table

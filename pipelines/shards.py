@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordsight.pipelines.sources import File, Inventory, fetch
+from wordsight.schemas.config import InputConfig
 from wordsight.schemas.tables import FRAMES
 from wordsight.store import tables
 from wordsight.store.store import Store, fingerprint
@@ -38,6 +39,7 @@ Notes = dict[str, Any]
 class ShardTask:
     store: Store
     path: str
+    settings: InputConfig
     fresh: dict[str, tuple[Entry, dict[str, File]]]  # by stamp
     kept: dict[str, Notes]  # by the path of the earlier shard that has them
 
@@ -63,7 +65,9 @@ def all_frames(table: tables.Table) -> list[Frame]:
     return [frame for notes in table.notes().values() for frame in frames_in(notes)]
 
 
-def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes]) -> list[Parcel]:
+def plan(
+    store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes], settings: InputConfig
+) -> list[Parcel]:
     """Enough shards to keep workers busy, each small enough to hold in memory."""
     homes = {stamp: path for path, notes in earlier.items() for stamp in notes}
     longest = min(max(len(inventory.entries) // 16, 32), 512)
@@ -72,7 +76,7 @@ def plan(store: Store, folder: str, inventory: Inventory, earlier: dict[str, Not
     for entry in inventory.entries:
         files = {role: inventory.files[path] for role, path in entry.paths.items()}
         if count == longest or size > MAX_SHARD_BYTES:
-            tasks.append(ShardTask(store, f"{folder}/{tables.shard_name(len(tasks))}", {}, defaultdict(dict)))
+            tasks.append(ShardTask(store, f"{folder}/{tables.shard_name(len(tasks))}", settings, {}, defaultdict(dict)))
             count, size = 0, 0
         count, size = count + 1, size + sum(file.size for file in files.values())
         stamp = fingerprint(vars(entry), [file.stamp for file in files.values()])
@@ -99,7 +103,7 @@ def _read_fresh(task: ShardTask) -> tuple[pa.Table, Notes]:
     content = fetch([file for _, files in task.fresh.values() for file in files.values()])
     rows, notes = [], {}
     for stamp, (entry, files) in task.fresh.items():
-        row, rejects = read_frame(entry, {role: content[file] for role, file in files.items()})
+        row, rejects = read_frame(entry, {role: content[file] for role, file in files.items()}, task.settings)
         rows += [row] if row else []
         notes[stamp] = (row and [row[name] for name in Frame._fields], rejects)
     return pa.Table.from_pylist(rows, FRAMES), notes

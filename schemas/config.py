@@ -14,6 +14,11 @@ Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) 
 Grid = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Listed, Field(min_length=1)]
 
 
+def _added(default: Any, **limits: Any) -> Any:
+    """A setting that 0.1.0 lacks. That release refuses a record with an unknown key, so the default is not written."""
+    return Field(default=default, exclude_if=lambda value: value == default, **limits)
+
+
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
@@ -23,6 +28,8 @@ class InputConfig(Section):
     text_column: str | None = None
     move_to_object: bool = True
     max_rejected: float = Field(default=0.05, ge=0, le=1)
+    depth_unit: float = _added(0.001, gt=0, le=1)
+    max_distance: float = _added(3.0, gt=0, le=65)
 
 
 class EncoderConfig(Section):
@@ -109,11 +116,10 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def keys() -> list[str]:
     """Every key, dotted."""
-    return [
-        f"{name}.{key}" if key else name
-        for name, value in Config().model_dump().items()
-        for key in (value if isinstance(value, dict) else [""])
-    ]
+    found = []
+    for name, value in Config():
+        found += [f"{name}.{key}" for key, _ in value] if isinstance(value, Section) else [name]
+    return found
 
 
 def preset(name: str) -> dict[str, Any]:

@@ -3,11 +3,14 @@
 import re
 from typing import Any
 
+from wordsight.schemas.config import InputConfig
 from wordsight.transforms.layout import Entry
 from wordsight.transforms.pixels import BadImage, Pixels, decode_colour, decode_depth, decode_mask
 
 
-def read_frame(entry: Entry, files: dict[str, bytes | BadImage]) -> tuple[dict[str, Any] | None, list[tuple[str, str]]]:
+def read_frame(
+    entry: Entry, files: dict[str, bytes | BadImage], settings: InputConfig
+) -> tuple[dict[str, Any] | None, list[tuple[str, str]]]:
     """The row, and (path, reason) for each file left out. Only a bad colour image costs the frame."""
     rejects, kept = [], {}
     pixels, corner = None, None

@@ -1,7 +1,6 @@
 """A version from the registry, ready to look at images. It needs neither Ray nor Beam."""
 
-import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -18,7 +17,7 @@ from wordsight.transforms.classifiers import Classifiers
 from wordsight.transforms.phrases import Reader
 from wordsight.transforms.pixels import Pixels
 from wordsight.transforms.words import tokeniser_for
-from wordsight.views import View
+from wordsight.views import read_views
 
 Encoded = tuple[np.ndarray, np.ndarray]  # vectors, and whether each has depth
 
@@ -49,10 +48,7 @@ class Model:
 
     def look(self, images: Iterable[Any]) -> Scene:
         """Encode candidates once. Each is a path, a URI, an array, a (colour, depth) pair or a `View`."""
-        single = isinstance(images, str | os.PathLike | Mapping | View) or (
-            isinstance(images, np.ndarray) and images.ndim < 4
-        )
-        pixels = [View.of(image).pixels() for image in ([images] if single else images)]
+        pixels = read_views(images, self.config.input)
         return Scene(self._reader, *self.encode(pixels), pixels, self.record["encoder"])
 
     def encode(self, pixels: list[Pixels]) -> Encoded:

@@ -9,6 +9,7 @@ import numpy as np
 
 from wordsight import files
 from wordsight.redact import redact
+from wordsight.schemas.config import InputConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms import pixels
 from wordsight.transforms.pixels import BadImage, Pixels
@@ -68,6 +69,14 @@ class View:
             role: np.array(array) for role in ("colour", "depth", "mask") if (array := getattr(crop, role)) is not None
         }
         return replace(crop, focal_length=self.focal_length, **copies)
+
+
+def read_views(images: Any, settings: InputConfig) -> list[Pixels]:
+    """The pixels of each candidate that `look` was given."""
+    single = isinstance(images, str | os.PathLike | Mapping | View) or (
+        isinstance(images, np.ndarray) and images.ndim < 4
+    )
+    return [View.of(image).pixels() for image in ([images] if single else images)]
 
 
 def _array(image: Any, role: str, decode: Callable[[bytes], np.ndarray], dtypes: list[str]) -> np.ndarray:

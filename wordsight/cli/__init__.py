@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import typer
 
-from wordsight.cli import ask, data, manage, stages
+from wordsight.cli import ask, data, manage, stages, teaching
 from wordsight.redact import redact, remember
 
 app = typer.Typer(
@@ -26,7 +26,7 @@ for name, summary in stages.STAGES.items():
     app.command(name, help=summary)(stages.run)
 for command in (
     *(stages.demo, stages.evaluate, data.fetch, data.sample),
-    *(ask.describe, ask.resolve, ask.search, ask.teach),
+    *(ask.describe, ask.resolve, ask.search, teaching.teach),
     *(manage.status, manage.models, manage.report, manage.promote, manage.rollback, manage.gc),
 ):
     app.command()(command)

@@ -1,4 +1,4 @@
-"""Commands that put questions to a model, or teach it. They need neither Ray nor Beam."""
+"""Commands that put questions to a model. They need neither Ray nor Beam."""
 
 import os
 import sys
@@ -16,7 +16,7 @@ Images = Annotated[
 Top = Annotated[int, Option(min=1, help="How many to list.")]
 
 
-def _views(images: list[str]) -> list[Any]:
+def find_views(images: list[str]) -> list[Any]:
     from wordsight import files
     from wordsight.transforms.layout import IMAGE_SUFFIXES
 
@@ -42,7 +42,7 @@ def describe(
     as_json: JsonOption = False,
 ) -> None:
     """Give the likeliest words for each image."""
-    words = wordsight.load(store, version, alias).look(_views(images)).describe(top)
+    words = wordsight.load(store, version, alias).look(find_views(images)).describe(top)
     (emit if as_json else table)([{"image": images[row["index"]]} | row for row in words.to_dicts()])
 
 
@@ -55,7 +55,7 @@ def resolve(
     as_json: JsonOption = False,
 ) -> None:
     """Pick the image that a phrase means."""
-    ranking = wordsight.load(store, version, alias).look(_views(images)).resolve(phrase)
+    ranking = wordsight.load(store, version, alias).look(find_views(images)).resolve(phrase)
     _show_ranking([{"image": images[row["index"]]} | row for row in ranking.to_dicts()], as_json)
 
 
@@ -93,21 +93,3 @@ def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
             if rows[0]["parts"]
             else "No answer: the phrase has no known word."
         )
-
-
-def teach(
-    word: Annotated[str, Argument(help="A word or a phrase.")],
-    images: Images,
-    store: StoreOption,
-    user: Annotated[
-        str, Option("--user", "--alias", metavar="NAME", help="Whose word it is; also the new version's alias.")
-    ],
-    replace: Annotated[bool, Option("--replace", help="Forget the word's earlier images.")] = False,
-    as_json: JsonOption = False,
-) -> None:
-    """Teach one user's word from a few images."""
-    model = wordsight.load(store).teach(word, _views(images), user, replace)
-    if as_json:
-        emit({"model": model.version, "alias": user, "word": word})
-    else:
-        say(f'Taught "{word}" in {model.version}. Ask with --user {user}.')

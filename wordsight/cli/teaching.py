@@ -1,0 +1,27 @@
+"""Commands for a user's own words."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+import wordsight
+from wordsight.cli.ask import Images, find_views
+from wordsight.cli.common import JsonOption, StoreOption, emit, say
+
+
+def teach(
+    word: Annotated[str, Argument(help="A word or a phrase.")],
+    images: Images,
+    store: StoreOption,
+    user: Annotated[
+        str, Option("--user", "--alias", metavar="NAME", help="Whose word it is; also the new version's alias.")
+    ],
+    replace: Annotated[bool, Option("--replace", help="Forget the word's earlier images.")] = False,
+    as_json: JsonOption = False,
+) -> None:
+    """Teach one user's word from a few images."""
+    model = wordsight.load(store).teach(word, find_views(images), user, replace)
+    if as_json:
+        emit({"model": model.version, "alias": user, "word": word})
+    else:
+        say(f'Taught "{word}" in {model.version}. Ask with --user {user}.')
