@@ -69,6 +69,7 @@ class EvaluateConfig(Section):
 
 class RegistryConfig(Section):
     max_drop: float = Field(default=0.02, ge=0)
+    max_loss: float = _added(0.15, ge=0, le=1)
 
 
 class EngineConfig(Section):

@@ -153,6 +153,15 @@ class Dataset:
         index, members = self.documents
         return (members.sum(1) > 0)[index]
 
+    @cached_property
+    def described_objects(self) -> list[str]:
+        return self.object_ids[np.unique(self.corpus.objects)].tolist()
+
+    @cached_property
+    def said(self) -> list[tuple[str, str]]:
+        """Each description's object and text."""
+        return list(zip(self.object_ids[self.corpus.objects], self.corpus.texts, strict=True))
+
     def evidence(self, rows: np.ndarray, stems: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """(rows, stems) each: a count that is positive from 2 and negative at 0, and what a perfect model would say."""
         index, members = self.documents

@@ -1,12 +1,13 @@
 """Scores on objects that nothing was fitted on."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from wordsight.transforms.classifiers import sigmoid
+from wordsight.transforms.classifiers import Classifiers, sigmoid
 from wordsight.transforms.dataset import Dataset
 from wordsight.transforms.examples import Example, worst_mistakes
 from wordsight.transforms.metrics import metric_row, spread_of, tally, word_scores
@@ -53,6 +54,13 @@ def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial], stems
         parts.append(tally(probability, thresholds, counts, ideal))
         mistakes += worst_mistakes(data, rows, block, probability, thresholds, counts)
 
+    picks = pick(data, rows, phrase_scorer(data, classifiers, logits), [data.config.seed, repeat, fold])
+    sums = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    return FoldScores(sums, picks, mistakes, fit.fitted)
+
+
+def phrase_scorer(data: Dataset, classifiers: Classifiers, logits: np.ndarray) -> Callable[[int], np.ndarray]:
+    """The function that scores some frames, whose logits are given, for one of the data's descriptions."""
     reader = Reader(classifiers, tokeniser_for(data.config))
     wordiness = reader.wordiness(logits)
     by_word = np.asfortranarray(logits)
@@ -61,9 +69,7 @@ def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial], stems
         phrase = reader.read(data.corpus.texts[description])
         return reader.parts(phrase, by_word[:, phrase.words], wordiness).sum(1)
 
-    picks = pick(data, rows, score, [data.config.seed, repeat, fold])
-    sums = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return FoldScores(sums, picks, mistakes, fit.fitted)
+    return score
 
 
 def summarise(
