@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordsight.pipelines.cluster import Cluster
-from wordsight.pipelines.fit import load_dataset, score_folds
+from wordsight.pipelines.fit import chosen_setting, load_dataset, score_folds
 from wordsight.pipelines.job import Job
 from wordsight.pipelines.train import data_key
 from wordsight.pipelines.tune import search
@@ -14,7 +14,7 @@ from wordsight.store import runs, tables
 from wordsight.store.store import Record, Store, fingerprint
 from wordsight.transforms import categories, heldout, published
 from wordsight.transforms.dataset import Dataset
-from wordsight.transforms.recipe import Setting, vocabulary
+from wordsight.transforms.recipe import vocabulary
 
 Scores = tuple[list[Record], Record]  # rows of `metrics`, and the overall scores
 
@@ -34,7 +34,7 @@ def evaluate(store: Store, version: Record, config: Config, protocol: str, trial
             if not (table := tables.find(store, folder)):
                 if protocol == published.PROTOCOL:  # here the network is trained once, on everything
                     data = load_dataset(config, frames, descriptions, features, fused=features != streams)
-                    rows, scores = _published(job, data, version["chosen"])
+                    rows, scores = _published(job, data, version)
                 else:
                     data = load_dataset(config, frames, descriptions, streams)
                     rows, scores = (
@@ -59,9 +59,9 @@ def _held_out(job: Job, data: Dataset, key: str, counts: Record) -> Scores:
     return heldout.summarise(data, stems, score_folds(job, data, trials, stems, counts))
 
 
-def _published(job: Job, data: Dataset, chosen: Record) -> Scores:
-    setting = Setting(**{name: value for name, value in chosen.items() if name != "threshold_level"})
-    tasks = [(repeat, setting, chosen["threshold_level"]) for repeat in range(job.config.evaluate.repeats)]
+def _published(job: Job, data: Dataset, version: Record) -> Scores:
+    setting, level = chosen_setting(version), version["chosen"]["threshold_level"]
+    tasks = [(repeat, setting, level) for repeat in range(job.config.evaluate.repeats)]
     return published.summarise(data, job.cluster.map("Scoring splits", published.score_split, data, tasks))
 
 

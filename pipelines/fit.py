@@ -22,7 +22,7 @@ from wordsight.transforms import examples, heldout
 from wordsight.transforms.classifiers import Classifiers, sigmoid
 from wordsight.transforms.dataset import Dataset
 from wordsight.transforms.matching import USED
-from wordsight.transforms.recipe import grid, refit, vocabulary
+from wordsight.transforms.recipe import Setting, grid, refit, vocabulary
 from wordsight.transforms.sampling import assign_folds, overview
 from wordsight.transforms.search import Trial, choose
 from wordsight.transforms.teaching import BACKGROUND_FRAMES
@@ -79,6 +79,10 @@ def load_dataset(config: Config, frames: Table, descriptions: Table, features: T
     known = {frame.frame_id: frame[:3] for frame in all_frames(frames)}
     used = [row[:3] for row in to_rows(descriptions.read(["object_id", "frame_id", "text", "match"])) if row[3] in USED]
     return Dataset.of(config, [known[frame_id] for frame_id in ids], vectors, has_depth, used, fused)
+
+
+def chosen_setting(version: Record) -> Setting:
+    return Setting(**{name: value for name, value in version["chosen"].items() if name != "threshold_level"})
 
 
 def score_folds(

@@ -1,5 +1,8 @@
 """A run: the stages in order, then the registry and the report."""
 
+from dataclasses import asdict
+from functools import partial
+
 from wordsight import report
 from wordsight.pipelines.cluster import Cluster
 from wordsight.pipelines.extract import Extracted, extract
@@ -8,11 +11,14 @@ from wordsight.pipelines.job import Job
 from wordsight.pipelines.train import train
 from wordsight.redact import redact
 from wordsight.schemas.config import Config
-from wordsight.store import runs
-from wordsight.store.publishing import publish
-from wordsight.store.store import Record, Store, fingerprint
+from wordsight.store import registry, runs
+from wordsight.store.publishing import Review, publish
+from wordsight.store.store import Record, Store, dump, fingerprint, now
 from wordsight.store.tables import Table
 from wordsight.teach import carry_lessons
+
+# Raise this when the same two versions would get another review.
+REVIEW_CODE = 1
 
 
 def run(config: Config, command: str = "run") -> Record:
@@ -24,19 +30,34 @@ def run(config: Config, command: str = "run") -> Record:
             ingested = ingest(job)
             extracted = extract(job, ingested.frames) if command != "ingest" else None
             trained = train(job, ingested, extracted) if extracted and command != "extract" else None
-        if not (extracted and trained):
-            record |= {"outcome": "done", "message": f"Finished {command}; nothing is published before train."}
-            return record
-        verdict = publish(store, _version(job, ingested, extracted, trained), config.registry.max_drop)
+            if not (extracted and trained):
+                record |= {"outcome": "done", "message": f"Finished {command}; nothing is published before train."}
+                return record
+            verdict = publish(store, _version(job, ingested, extracted, trained), partial(_review, job))
         record |= {
             "model": verdict.model,
             "message": verdict.message,
             "held_out": trained["classifiers"].facts["held_out"],
+            "comparison": verdict.comparison and asdict(verdict.comparison),
         }
         record["users"] = carry_lessons(store)
         record["outcome"] = verdict.outcome
         record["report"] = report.write(store, record)
     return record
+
+
+def _review(job: Job, new: Record, old: Record) -> Review:
+    """The result is kept, so that a version that stays held starts no engine on later runs."""
+    path = f"work/{fingerprint('review', REVIEW_CODE, new['key'], old['model'], old['key'], job.config.registry)}.json"
+    if kept := job.store.record(path):
+        return Review.of(kept["review"])
+    if not registry.is_whole(job.store, old):
+        return Review(["it has lost some of its tables or weights, so the two cannot be compared"], is_better=False)
+    from wordsight.pipelines.gate import examine
+
+    review = examine(job, new, old)
+    job.store.write(path, dump({"created": now(), "review": asdict(review)}))
+    return review
 
 
 def _version(job: Job, ingested: Ingested, extracted: Extracted, trained: dict[str, Table]) -> Record:

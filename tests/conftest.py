@@ -6,7 +6,7 @@ import pytest
 from hypothesis import settings
 
 from infra import local
-from tests.helpers import Project, needs, program
+from tests.helpers import Project, cli, needs, program
 from wordsight.demo import write_scene, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -62,3 +62,19 @@ def dinov2():
     from wordsight.store.weights import from_hub
 
     return from_hub(EncoderConfig())
+
+
+@pytest.fixture(scope="session")
+def uw(data, tmp_path_factory):
+    """A store of the real UW sample. Tests copy it before they change it."""
+    said, store = data / "uw/UW_document_per_instance_english.conf", tmp_path_factory.mktemp("uw")
+    cli("run", "--images", data / "uw/rgbd-dataset", "--descriptions", said, "--store", store)
+    return store
+
+
+@pytest.fixture(scope="session")
+def umbc(data, tmp_path_factory):
+    """A store of the real UMBC set. Tests copy it before they change it."""
+    said, store = data / "umbc/english_raw.conf", tmp_path_factory.mktemp("umbc")
+    cli("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store)
+    return store

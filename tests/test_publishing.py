@@ -2,8 +2,9 @@
 
 import pytest
 
-from tests.test_store import offer
+from tests.test_store import offer, review_of, version
 from wordsight.store import registry
+from wordsight.store.publishing import publish
 from wordsight.store.store import Store
 
 
@@ -23,7 +24,21 @@ def test_a_clearly_worse_version_is_held_until_someone_acts_or_a_better_one_come
     assert offer(store, "e", wins=0.95) == ("v5", "published", "v5")
 
 
-def test_versions_are_compared_on_the_objects_that_both_have(store):
+def test_small_falls_add_up_from_the_best_recent_version_until_a_person_accepts_one(store):
+    outcomes = [offer(store, wins, wins=wins)[1] for wins in (0.88, 0.9, 0.892, 0.884, 0.876)]
+    assert outcomes == ["published"] * 4 + ["held"]
+    registry.promote(store, "v5")
+    assert [offer(store, wins, wins=wins)[1] for wins in (0.862, 0.85)] == ["published", "held"]
+
+
+def test_a_version_is_reviewed_again_if_another_is_published_meanwhile(store):
     offer(store, "a")
-    assert offer(store, "harder", wins=lambda a, b: 0.9 if max(a, b) < 12 else 0.5, objects=range(30))[1] == "published"
-    assert offer(store, "nothing shared", wins=0.1, objects=range(50, 60))[1] == "published"
+    quick, slow, rivals = version(store, "b", wins=0.99), version(store, "c"), []
+
+    def review(new, old):
+        rivals.append(old["model"])
+        if len(rivals) == 1:
+            publish(store, quick, review_of(store))
+        return review_of(store)(new, old)
+
+    assert publish(store, slow, review).outcome == "held" and rivals == ["v1", "v3"]

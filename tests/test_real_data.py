@@ -16,18 +16,6 @@ def run(images, descriptions, store, *options):
     return cli("run", "--images", images, "--descriptions", descriptions, "--store", store, "--json", *options).json
 
 
-@pytest.fixture(scope="module")
-def uw(data, tmp_path_factory):
-    run(data / "uw/rgbd-dataset", data / UW, store := tmp_path_factory.mktemp("uw"))
-    return store
-
-
-@pytest.fixture(scope="module")
-def umbc(data, tmp_path_factory):
-    run(data / "umbc/images", data / "umbc/english_raw.conf", store := tmp_path_factory.mktemp("umbc"))
-    return store
-
-
 def test_the_uw_sample_is_published_whole(uw):
     tables = published(uw)
     assert [len(tables[name]) for name in ("frames", "descriptions", "features", "rejects")] == [609, 7455, 609, 0]

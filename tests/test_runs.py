@@ -90,7 +90,11 @@ def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_stat
     first, second = (project.run(status=3) for _ in range(2))
 
     assert first.computed["extract"] == 0 < first.computed["train"] and second.computed == NOTHING
-    assert "clearly worse than v1" in second.err and current(project.store)["model"] == "v1"
+    assert (
+        "clearly worse than v1" in second.err
+        and "sound like another" in second.err
+        and current(project.store)["model"] == "v1"
+    )
     assert "not promoted" in cli("status", "--store", project.store).out
     cli("promote", "v2", "--store", project.store)
     cli("rollback", "--store", project.store)
@@ -163,11 +167,12 @@ def test_evaluate_reuses_the_runs_trials_and_leaves_the_version_alone(trained, t
     assert "over 2 repeats" in (tmp_path / "report.html").read_text()
 
 
-def test_too_few_objects_to_hold_out_still_give_a_model(trained, tmp_path):
+def test_too_few_objects_to_hold_out_still_give_a_model_which_a_person_must_accept(trained, tmp_path):
     project = trained.copy(tmp_path)
     write(f"{project.root}/descriptions.csv", b"id,text\nball_1,rojo\nball_1,esfera roja\nbox_5,azul\nbox_5,cubo azul")
-    result = cli("run", *project.options[:-1], "--language", "es")
-    assert "no score" in result.out
+    result = cli("run", *project.options[:-1], "--language", "es", status=3)
+    assert "no score" in result.out and "too few objects for one" in result.out
+    cli("promote", "v2", "--store", project.store)
     assert wordsight.load(project.store).search("las cosas azules")["frame_id"][0][:5] in ("box_5", "box_6")  # blue
 
 

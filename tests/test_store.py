@@ -13,7 +13,7 @@ from tests.helpers import cli, current, read, read_folder, write
 from wordsight import WordsightError, load
 from wordsight.schemas.tables import RIVALS
 from wordsight.store import gc, leases, registry, runs, tables
-from wordsight.store.publishing import publish
+from wordsight.store.publishing import Review, publish
 from wordsight.store.store import Store, fingerprint, now
 
 
@@ -26,8 +26,18 @@ def version(store, key, wins=0.9, objects=range(12), started=None):
     return {"key": key, "run": f"run-{now()}", "started": started or now(), "tables": {"rivals": folder}, "weights": {}}
 
 
+def review_of(store):
+    """Objects to a fall of more than two points in the made-up wins."""
+
+    def review(new, old):
+        after, before = (np.mean(tables.open_table(store, v["tables"]["rivals"]).read()["wins"]) for v in (new, old))
+        return Review(["it wins more often"] if after < before - 0.02 else [], is_better=after >= before)
+
+    return review
+
+
 def offer(store, *arguments, **options):
-    verdict = publish(store, version(store, *arguments, **options), 0.02)
+    verdict = publish(store, version(store, *arguments, **options), review_of(store))
     return verdict.model, verdict.outcome, current(store.uri)["model"]
 
 
@@ -57,7 +67,7 @@ def test_a_later_run_that_found_nothing_new_also_overtakes_an_older_one(store):
     offer(store, "a")
     slow = version(store, "b") | {"run": "20270101T000000Z-aaaaaa"}
     runs.save(store, {"run": "20270101T000001Z-bbbbbb", "started": now(), "report": "x"})
-    assert publish(store, slow, 0.02).outcome == "superseded"
+    assert publish(store, slow, review_of(store)).outcome == "superseded"
     assert offer(store, "a") == ("v1", "unchanged", "v1")
 
 
@@ -66,7 +76,7 @@ def test_renaming_a_file_does_not_undo_a_rollback(store):
         offer(store, key)
     registry.rollback(store)
     for _ in range(2):
-        assert publish(store, version(store, "b") | {"key": "renamed"}, 0.02).outcome == "unchanged"
+        assert publish(store, version(store, "b") | {"key": "renamed"}, review_of(store)).outcome == "unchanged"
 
 
 def test_a_run_that_died_between_registering_and_publishing_is_finished_by_the_next(store):
@@ -93,7 +103,7 @@ def test_aliases_move_on_their_own(store):
 def race(uri, key, barrier):
     record = version(store := Store(uri), key)
     barrier.wait()
-    return publish(store, record, 0.02).model, record["started"]
+    return publish(store, record, review_of(store)).model, record["started"]
 
 
 def test_eight_racing_publishers_get_a_version_each_and_a_reader_sees_only_whole_tables(store):
@@ -145,7 +155,7 @@ def test_a_table_that_is_not_whole_is_never_opened_or_published(store):
     with pytest.raises(WordsightError, match="not whole"):
         tables.open_table(store, folder)
     with pytest.raises(WordsightError, match="lost a table"):
-        publish(store, record, 0.02)
+        publish(store, record, review_of(store))
     assert current(store.uri)["model"] == "v1"
     assert offer(store, "b") == ("v2", "published", "v2")
 

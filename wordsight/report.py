@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wordsight.redact import redact
 from wordsight.store import registry, tables
-from wordsight.store.publishing import compare
 from wordsight.store.store import Record, Store
 
 MAX_REJECTS = 200
@@ -85,5 +84,4 @@ def _change(store: Store, version: Record, words: set[str]) -> Record | None:
         "changed": changed,
         "added": sorted(words - before),
         "removed": sorted(before - words),
-        "like_for_like": compare(store, previous, version),
     }

@@ -1,14 +1,40 @@
 """Registering a run's result, and deciding whether it becomes the current model."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-
-import numpy as np
+from functools import partial
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.store import registry, runs, tables
+from wordsight.store import registry, runs
 from wordsight.store.store import POINTER, Record, Store
 
-FEWEST_SHARED_OBJECTS = 6
+
+@dataclass(frozen=True)
+class Comparison:
+    """How often each of two versions picks the right unseen object from the earlier one's descriptions."""
+
+    model: str  # the earlier version
+    objects: int
+    before: float
+    after: float
+    error: float  # the standard error of the difference
+
+
+@dataclass(frozen=True)
+class Review:
+    """A new version beside an earlier one."""
+
+    objections: list[str]  # each speaks of the earlier version as "it"
+    is_better: bool  # whether later versions should be measured against the new one instead
+    comparison: Comparison | None = None
+
+    @classmethod
+    def of(cls, record: Record) -> "Review":
+        comparison = record["comparison"] and Comparison(**record["comparison"])
+        return cls(record["objections"], record["is_better"], comparison)
+
+
+Reviewer = Callable[[Record, Record], Review]  # takes the new version and the earlier one
 
 
 @dataclass(frozen=True)
@@ -16,9 +42,11 @@ class Verdict:
     model: str
     outcome: str  # published, unchanged, superseded or held
     message: str
+    comparison: Comparison | None = None  # with the version that was current
+    benchmark: str | None = None  # what later versions must also match, if this one is published
 
 
-def publish(store: Store, record: Record, max_drop: float) -> Verdict:
+def publish(store: Store, record: Record, review: Reviewer) -> Verdict:
     """`record` needs `key`, which is equal for equal results, and `started`, its run's start."""
 
     def unchanged() -> Record | None:
@@ -27,39 +55,57 @@ def publish(store: Store, record: Record, max_drop: float) -> Verdict:
         return next((v for v in candidates if v and v["key"] == record["key"] and registry.is_whole(store, v)), None)
 
     version = registry.register(store, record, unchanged)
-    name, verdicts = version["model"], []
-
-    def change(pointer: Record | None) -> Record | None:
-        verdicts.append(_judge(store, pointer, version, record, max_drop))
-        if verdicts[-1].outcome != "published":
-            return None
+    # A review is too slow to hold a lock for, so it is made again if another writer moves the pointer meanwhile.
+    while True:
+        seen = store.record(POINTER)
+        verdict = _judge(store, seen, version, record, review)
+        if verdict.outcome != "published":
+            return verdict
         if not registry.is_whole(store, version):
-            raise WordsightError(f"{name} lost a table before it could be published; run again")
-        return registry.pointer_to(version, registry.history_after(pointer, version), record["started"])
+            raise WordsightError(f"{verdict.model} lost a table before it could be published; run again")
+        pointer = registry.pointer_to(version, registry.history_after(seen, version), record["started"])
+        pointer["benchmark"] = verdict.benchmark
+        store.update(POINTER, partial(_swap, seen, pointer))
+        if (store.record(POINTER) or {}).get("updated") == pointer["updated"]:
+            return verdict
 
-    store.update(POINTER, change)
-    return verdicts[-1]
+
+def _swap(seen: Record | None, new: Record, found: Record | None) -> Record | None:
+    return new if found == seen else None
 
 
-def _judge(store: Store, pointer: Record | None, version: Record, run: Record, max_drop: float) -> Verdict:
-    name, current = version["model"], pointer["model"] if pointer else None
+def _judge(store: Store, pointer: Record | None, version: Record, run: Record, review: Reviewer) -> Verdict:
+    name = version["model"]
+    if pointer is None:
+        return Verdict(name, "published", f"Published {name}.", benchmark=name)
+    current = pointer["model"]
     if name == current:
         return Verdict(name, "unchanged", f"Nothing has changed; {name} is still the current model.")
-    if pointer and (run["started"] <= pointer["settled"] or runs.overtaken(store, run)):
+    if run["started"] <= pointer["settled"] or runs.overtaken(store, run):
         return Verdict(name, "superseded", f"Registered {name}. A later run has finished, so {current} stays current.")
-    if pointer and _was_declined(store, pointer, version):
+    if _was_declined(store, pointer, version):
         return Verdict(name, "unchanged", f"Nothing new was learnt in {name}; {current} was chosen, and stays current.")
-    change = compare(store, pointer, version) if pointer else None
-    if change and change["after"] - change["before"] < -max(max_drop, 2 * change["error"]):
-        return Verdict(
-            name,
-            "held",
-            f"{name} is registered but not promoted, because it is clearly worse than {current}: on the "
-            f"{change['objects']} held-out objects that both have, a description prefers its own object to a rival "
-            f"{change['after']:.1%} of the time, against {change['before']:.1%}. "
-            f"`wordsight promote {name}` accepts it, and `wordsight promote {current}` declines it.",
-        )
-    return Verdict(name, "published", f"Published {name}.")
+
+    beside_current = review(version, registry.resolve(store, current))
+    if beside_current.objections:
+        return _held(name, current, current, beside_current.objections, beside_current.comparison)
+    # Small steps each pass beside the current version, so they are also added up since the benchmark.
+    benchmark = pointer.get("benchmark") or current
+    beside_benchmark = beside_current if benchmark == current else review(version, registry.resolve(store, benchmark))
+    if beside_benchmark.objections:
+        rival = f"{benchmark}, the best recent version"
+        return _held(name, current, rival, beside_benchmark.objections, beside_current.comparison)
+    benchmark = name if beside_benchmark.is_better else benchmark
+    return Verdict(name, "published", f"Published {name}.", beside_current.comparison, benchmark)
+
+
+def _held(name: str, current: str, rival: str, objections: list[str], comparison: Comparison | None) -> Verdict:
+    lines = [
+        f"{name} is registered but not promoted, because it looks clearly worse than {rival}:",
+        *(f"- {objection}" for objection in objections),
+        f"`wordsight promote {name}` accepts it, and `wordsight promote {current}` declines it.",
+    ]
+    return Verdict(name, "held", "\n".join(lines), comparison)
 
 
 def _was_declined(store: Store, pointer: Record, version: Record) -> bool:
@@ -67,21 +113,3 @@ def _was_declined(store: Store, pointer: Record, version: Record) -> bool:
     offered = registry.newest_trained(store, pointer["settled"])
     training = version["tables"]["rivals"]
     return bool(offered and offered["tables"]["rivals"] == training != pointer["tables"]["rivals"])
-
-
-def compare(store: Store, old: Record, new: Record) -> Record | None:
-    """Held-out results on the objects that both versions have, against rivals that both have. None if too few."""
-    found = [tables.find(store, record["tables"]["rivals"]) for record in (old, new)]
-    rivals = [tables.to_rows(table.read()) if table else [] for table in found]
-    shared = set.intersection(*({row[0] for row in rows} for rows in rivals))
-    wins: list[dict[str, list[float]]] = [{}, {}]
-    for rows, by_object in zip(rivals, wins, strict=True):
-        for object_id, rival_id, rate in rows:
-            if object_id in shared and rival_id in shared:
-                by_object.setdefault(object_id, []).append(rate)
-    objects = sorted(wins[0].keys() & wins[1].keys())
-    if len(objects) < FEWEST_SHARED_OBJECTS:
-        return None
-    before, after = (np.array([np.mean(by_object[name]) for name in objects]) for by_object in wins)
-    error = float(np.std(after - before, ddof=1) / np.sqrt(len(objects)))
-    return {"objects": len(objects), "before": float(before.mean()), "after": float(after.mean()), "error": error}
