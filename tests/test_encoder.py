@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -133,6 +135,44 @@ def test_each_family_loads_from_a_folder(build, tmp_path, frames):
     assert vectors(Encoder(config, {"pretrained": weights.read(store, digest)}), frames).shape == (5, 2 * 32 + 18)
     build().save_pretrained(tmp_path / "model")
     assert weights.pretrained(store, config) != digest
+
+
+CALLER = """
+import sys, numpy as np, torch
+from pathlib import Path
+from wordsight.schemas.config import EncoderConfig
+from wordsight.transforms.encoder import Encoder, exact_convolutions
+from wordsight.transforms.pixels import Pixels
+
+backends, cudnn = torch.backends, torch.backends.cudnn
+weights = {"pretrained": Path(sys.argv[1]).read_bytes()}
+frame = Pixels(np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8))
+def encode():
+    return Encoder(EncoderConfig(precision="float32"), weights).encode_all([frame], lambda frame: frame)[0]
+def state():
+    owners = (backends, cudnn, cudnn.conv, cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul)
+    return [owner.fp32_precision for owner in owners], cudnn.enabled, cudnn.benchmark, cudnn.deterministic
+
+expected = encode()
+for owner, name, value in [
+    (backends, "fp32_precision", "ieee"), (backends, "fp32_precision", "tf32"), (cudnn.conv, "fp32_precision", "ieee"),
+    (cudnn, "allow_tf32", True), (cudnn, "allow_tf32", False), (backends.cuda.matmul, "allow_tf32", True),
+]:
+    setattr(owner, name, value)
+    before = state()
+    np.testing.assert_allclose(encode(), expected, atol=1e-2)
+    with exact_convolutions():
+        assert cudnn.conv.fp32_precision == "ieee"
+    assert state() == before
+"""
+
+
+@pytest.mark.slow
+def test_the_callers_precision_settings_break_nothing_and_stay_as_they_were(tmp_path):
+    transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
+    (tmp_path / "weights").write_bytes(bundle(tmp_path / "model"))
+    # In a process of its own, since torch cannot be put back to never having had these set.
+    subprocess.run([sys.executable, "-c", CALLER, tmp_path / "weights"], check=True)
 
 
 def test_missing_tensors_and_other_models_are_refused(tmp_path):

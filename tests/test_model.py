@@ -119,7 +119,8 @@ COLOUR = np.zeros((8, 8, 3), np.uint8)
     [
         (COLOUR.astype(float), "colour is a float64 array"),
         (COLOUR[..., 0], r"shape \(8, 8\)"),
-        ((COLOUR, np.ones((8, 8), np.float32)), "uint16 array .* millimetres"),
+        ((COLOUR, np.full((8, 8), 700, np.float32)), "float depth must be in metres"),
+        ((COLOUR, np.ones((8, 8), np.uint8)), "uint8 array .* expected uint16 or float metres"),
         ((COLOUR, np.ones((4, 8), np.uint16)), "depth size is 8x4"),
         ({"colour": COLOUR, "dept": None}, "dept"),
         (View(COLOUR, box=(9, 9, 12, 12)), "holds none"),

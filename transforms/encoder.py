@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from typing import TypeVar
 
@@ -26,6 +26,21 @@ DECODED_TOGETHER = 16
 def _decoders(count: int) -> Executor:
     """One pool for the whole process. Its members leave by themselves when they are idle."""
     return get_reusable_executor(count, timeout=10, env={"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"})
+
+
+@contextmanager
+def exact_convolutions() -> Iterator[None]:
+    """Stops cuDNN from rounding float32 to TF32, as it does by default.
+
+    `torch.backends.cudnn.flags` will not do: it raises in a program that has set `fp32_precision`.
+    """
+    convolutions = torch.backends.cudnn.conv  # type: ignore[attr-defined]
+    before = convolutions.fp32_precision
+    convolutions.fp32_precision = "ieee"
+    try:
+        yield
+    finally:
+        convolutions.fp32_precision = before
 
 
 class Encoder:
@@ -88,7 +103,8 @@ class Encoder:
         start, size = self.settings.border // 2, self.settings.size
         staged = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
         np.stack([image[start : start + size, start : start + size] for image in images], out=staged.numpy())
-        with self._computing, torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        float32_on_gpu = self.device.type == "cuda" and self.dtype == torch.float32
+        with self._computing, torch.inference_mode(), exact_convolutions() if float32_on_gpu else nullcontext():
             while True:
                 try:
                     parts = [stream(part.to(self.device, non_blocking=True)) for part in staged.split(2 * self.batch)]

@@ -5,39 +5,31 @@ from typing import Any
 
 from wordsight.schemas.config import InputConfig
 from wordsight.transforms.layout import Entry
-from wordsight.transforms.pixels import BadImage, Pixels, decode_colour, decode_depth, decode_mask
+from wordsight.transforms.pixels import BadImage, encode
+from wordsight.transforms.reading import ROLES, Reading, read_pixels
 
 
 def read_frame(
     entry: Entry, files: dict[str, bytes | BadImage], settings: InputConfig
 ) -> tuple[dict[str, Any] | None, list[tuple[str, str]]]:
     """The row, and (path, reason) for each file left out. Only a bad colour image costs the frame."""
-    rejects, kept = [], {}
-    pixels, corner = None, None
-    for role in ("colour", "depth", "mask", "loc"):
-        if (data := files.get(role)) is None:
-            continue
+    try:
+        reading = read_pixels({role: files[role] for role in ROLES if role in files}, settings)
+    except BadImage as error:
+        return None, [(entry.paths["colour"], str(error))]
+    rejects = [(entry.paths[role], reason) for role, reason in reading.refused.items()]
+    corner = None
+    if "loc" in files:
         try:
-            if isinstance(data, BadImage):
-                raise data
-            if pixels is None:
-                pixels = Pixels(decode_colour(data))
-            elif role == "loc":
-                corner = _corner(data)
-            else:
-                pixels = (
-                    pixels.with_depth(decode_depth(data)) if role == "depth" else pixels.with_mask(decode_mask(data))
-                )
-            kept[role] = data
+            corner = _corner(files["loc"])
         except BadImage as error:
-            rejects.append((entry.paths[role], str(error)))
-            if pixels is None:
-                return None, rejects
-    assert pixels is not None
+            rejects.append((entry.paths["loc"], str(error)))
 
+    pixels = reading.pixels
     crop, (x, y) = pixels.cropped()
-    images = {role: None if getattr(crop, role) is None else kept[role] for role in ("colour", "depth", "mask")}
-    if not entry.is_crop and crop.colour.shape != pixels.colour.shape:
+    if entry.is_crop or crop.colour.shape == pixels.colour.shape:
+        images = _uncropped_images(reading)
+    else:
         pixels, images, corner = crop, crop.encoded(), (x + 1, y + 1)
     return {
         "frame_id": entry.frame_id,
@@ -55,7 +47,18 @@ def read_frame(
     }, rejects
 
 
-def _corner(data: bytes) -> tuple[int, int]:
+def _uncropped_images(reading: Reading) -> dict[str, bytes | None]:
+    """Each image's own file where that holds its pixels already, since encoding takes longer than all the rest."""
+    images: dict[str, bytes | None] = {}
+    for role in ROLES:
+        array = getattr(reading.pixels, role)
+        images[role] = None if array is None else reading.exact_files.get(role) or encode(array)
+    return images
+
+
+def _corner(data: bytes | BadImage) -> tuple[int, int]:
+    if isinstance(data, BadImage):
+        raise data
     found = re.fullmatch(r"\s*(\d{1,9})\s*,\s*(\d{1,9})\s*", data.decode("utf-8-sig", "replace"))
     if not found:
         raise BadImage("expected the crop's corner as x,y")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
 
+import regex
 import snowballstemmer
 import stop_words
 
@@ -52,6 +53,22 @@ NEGATION = {
 }
 # Words that negate the word before them.
 NEGATION_AFTER = {"hi": "नहीं", "tr": "değil olmayan"}
+
+# What keyboards, word processors and transcripts put for an apostrophe: quotes, accents, primes and modifier letters.
+_APOSTROPHE = regex.compile(
+    "[`\u00b4\u02b9\u02bb-\u02bf\u02c8\u02ca\u02cb\u0384\u055a\u05f3\u1fbd\u1fbf\u1fef\u1ffd"
+    "\u2018\u2019\u201b\u2032\u2035\u275b\u275c\ua78c\uff07\uff40]"
+)
+# Without an apostrophe the verbs must be listed, since "plant" and "front" end alike.
+_CONTRACTED = regex.compile(
+    r"\b(?:\w*n't|cannot|"
+    r"(?:ai|are|ca|could|did|do|does|had|has|have|is|might|must|need|sha|should|was|were|wo|would)nt)\b"
+)
+
+
+def expand_contractions(text: str) -> str:
+    """Lower-case English with "not" for each negative contraction, whichever apostrophe it has, or none."""
+    return _CONTRACTED.sub("not", _APOSTROPHE.sub("'", text))
 
 
 @dataclass(frozen=True)

@@ -1,11 +1,13 @@
-"""A frame's pixels: decoding, checking and cropping."""
+"""A frame's pixels: cropping and hashing them, and the form in which a table holds them."""
 
 import hashlib
 import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image
 
 from wordsight.schemas.errors import WordsightError
 
@@ -15,6 +17,18 @@ MAX_FILE_BYTES = 128 * 2**20
 MARGIN = 0.2
 
 Box = tuple[int, int, int, int]  # left, top, right, bottom; the last two are exclusive
+
+FORMATS = ("PNG", "JPEG", "WEBP", "TIFF")
+# For each EXIF orientation, what makes the stored pixels upright.
+TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 
 
 class BadImage(WordsightError):
@@ -29,14 +43,14 @@ class Pixels:
     focal_length: float | None = None  # pixels
 
     def with_depth(self, depth: np.ndarray) -> "Pixels":
-        self._check_size("depth", depth)
+        self.check_size("depth", depth)
         return replace(self, depth=depth if depth.any() else None)
 
     def with_mask(self, mask: np.ndarray) -> "Pixels":
-        self._check_size("mask", mask)
+        self.check_size("mask", mask)
         return replace(self, mask=mask != 0 if mask.any() else None)
 
-    def _check_size(self, role: str, array: np.ndarray) -> None:
+    def check_size(self, role: str, array: np.ndarray) -> None:
         if array.shape != self.colour.shape[:2]:
             size, expected = ("x".join(map(str, a.shape[1::-1])) for a in (array, self.colour))
             raise BadImage(f"{role} size is {size}, but its colour image is {expected}")
@@ -50,16 +64,17 @@ class Pixels:
         xs, ys = np.flatnonzero(self.mask.any(0)), np.flatnonzero(self.mask.any(1))
         return int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1
 
+    def window(self) -> tuple[slice, slice]:
+        """The rows and columns of the masked object with its margin, or all of them without a mask."""
+        return np.s_[0:, 0:] if self.mask is None else window_round(self.object_box())
+
     def cropped(self) -> tuple["Pixels", tuple[int, int]]:
         """The masked object with its margin, and the crop's corner. Cropping twice changes nothing."""
         if self.mask is None:
             return self, (0, 0)
-        left, top, right, bottom = self.object_box()
-        margin = round(MARGIN * max(right - left, bottom - top))
-        x, y = max(left - margin, 0), max(top - margin, 0)
-        window = np.s_[y : bottom + margin, x : right + margin]
+        rows, columns = window = self.window()
         crop = Pixels(self.colour[window], None, self.mask[window], self.focal_length)
-        return crop if self.depth is None else crop.with_depth(self.depth[window]), (x, y)
+        return crop if self.depth is None else crop.with_depth(self.depth[window]), (columns.start, rows.start)
 
     def encoded(self) -> dict[str, bytes | None]:
         arrays = {"colour": self.colour, "depth": self.depth, "mask": self.mask}
@@ -72,7 +87,15 @@ class Pixels:
         return digest.hexdigest()[:32]
 
 
+def window_round(box: Box) -> tuple[slice, slice]:
+    """The rows and columns of a box with its margin."""
+    left, top, right, bottom = box
+    margin = round(MARGIN * max(right - left, bottom - top))
+    return np.s_[max(top - margin, 0) : bottom + margin, max(left - margin, 0) : right + margin]
+
+
 def decode(colour: bytes, depth: bytes | None = None, mask: bytes | None = None) -> Pixels:
+    """A table's row, exactly as it was hashed. Users' images go through `reading.read_pixels` instead."""
     pixels = Pixels(decode_colour(colour))
     if depth is not None:
         pixels = pixels.with_depth(decode_depth(depth))
@@ -80,25 +103,18 @@ def decode(colour: bytes, depth: bytes | None = None, mask: bytes | None = None)
 
 
 def decode_colour(data: bytes) -> np.ndarray:
-    image = _open(data)
-    if image.mode == "I;16":  # Pillow's own conversion clips at 255
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if image.has_transparency_data:  # what lies under transparent pixels is arbitrary
-        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
-    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    return rgb(_upright(data))
 
 
 def decode_depth(data: bytes) -> np.ndarray:
-    image = _open(data)
-    if image.mode != "I;16":
-        raise BadImage(f"depth is 8-bit (mode {image.mode}); expected 16-bit millimetres in one channel")
-    return np.asarray(image)
+    return np.asarray(_upright(data))
 
 
 def decode_mask(data: bytes) -> np.ndarray:
-    image = _open(data)
+    """Tables that 0.1.0 wrote hold masks in every mode, and their hashes rest on this reading of them."""
+    image = _upright(data)
     if image.mode in ("1", "L", "I;16") and not image.has_transparency_data:
-        return np.asarray(image) > (127 if image.format == "JPEG" else 0)
+        return np.asarray(image) > (127 if data.startswith(b"\xff\xd8") else 0)  # JPEG's first bytes
     rgba = np.asarray(image.convert("RGBA"))
     return rgba[..., 3] > 0 if rgba[..., 3].min() == 0 else rgba[..., :3].max(2) > 0
 
@@ -109,17 +125,47 @@ def encode(array: np.ndarray, file_format: str = "PNG", **options: int) -> bytes
     return buffer.getvalue()
 
 
-def _open(data: bytes) -> Image.Image:
-    too_large = BadImage(f"image has more than the limit of {MAX_PIXELS:,} pixels; scale it down")
+def rgb(image: Image.Image) -> np.ndarray:
+    if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:  # what lies under transparent pixels is arbitrary
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def open_image(data: bytes) -> Image.Image:
+    """Reads the header alone. Call it, and use the image, within `decoding`."""
+    if not data:
+        raise BadImage("the file is empty")
+    image = Image.open(io.BytesIO(data), formats=FORMATS)
+    if image.width * image.height > MAX_PIXELS:
+        raise Image.DecompressionBombError
+    return image
+
+
+def turn_of(image: Image.Image) -> Image.Transpose | None:
+    """Pillow's `exif_transpose` also writes the tags back, which fails where a camera has mistyped one."""
+    return TURNS.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+
+
+@contextmanager
+def decoding() -> Iterator[None]:
+    """Makes any failure a BadImage: decoders raise errors of many types on damaged files."""
     try:
-        image = Image.open(io.BytesIO(data), formats=("PNG", "JPEG"))
-        if image.width * image.height <= MAX_PIXELS:
-            ImageOps.exif_transpose(image, in_place=True)
-            return image
+        yield
+    except BadImage:
+        raise
     except Image.DecompressionBombError:
-        pass
+        raise BadImage(f"image has more than the limit of {MAX_PIXELS:,} pixels; scale it down") from None
     except Image.UnidentifiedImageError:
-        raise BadImage("not a PNG or JPEG image" if data else "the file is empty") from None
-    except (OSError, SyntaxError, ValueError) as error:
-        raise BadImage(f"image is truncated or damaged ({error})") from None
-    raise too_large
+        raise BadImage("not a PNG or JPEG image, nor WebP, .npy, or TIFF of up to 32 bits") from None
+    except Exception as error:
+        raise BadImage(f"image is truncated or damaged ({str(error) or type(error).__name__})") from None
+
+
+def _upright(data: bytes) -> Image.Image:
+    with decoding():
+        image = open_image(data)
+        image.load()
+        turn = turn_of(image)
+        return image if turn is None else image.transpose(turn)
