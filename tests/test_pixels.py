@@ -54,6 +54,12 @@ def test_masks_read_alike_in_any_mode(mode):
     assert np.array_equal(decode_mask(saved(Image.fromarray(mask).convert(mode))), mask)
 
 
+def test_a_stored_palette_mask_is_read_by_its_colours_as_when_it_was_hashed():
+    image = Image.fromarray(np.array([[0, 1, 2]], np.uint8))
+    image.putpalette([90, 90, 90, 0, 0, 0, 0, 200, 0])
+    assert decode_mask(saved(image)).tolist() == [[True, False, True]]
+
+
 @given(st.integers(0, len(encode(RGB)) - 30))
 def test_a_file_cut_anywhere_is_refused(length):
     with pytest.raises(BadImage):

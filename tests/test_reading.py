@@ -240,6 +240,8 @@ DEPTHS = {
     "tenths": (saved(np.where(HOLED, HOLED * 10, 65535).astype(np.uint16)), 0.0001),
     "centimetres": (saved(HOLED // 10), 0.01),
     "float tiff": (saved(METRES.astype(np.float32), "TIFF"), 0.0001),
+    "double tiff": (cv2.imencode(".tiff", METRES)[1].tobytes(), 0.001),
+    "packed double tiff": (cv2.imencode(".tiff", METRES, [cv2.IMWRITE_TIFF_COMPRESSION, 8])[1].tobytes(), 0.001),
     "big-endian tiff": (saved(HOLED.astype(">u2"), "TIFF"), 0.001),
     "float npy": (saved(METRES, "NPY"), 0.001),
     "half npy": (saved(METRES.astype(np.float16)[..., None], "NPY"), 0.001),
@@ -295,6 +297,15 @@ def test_a_pickle_is_never_loaded(refused):
 )
 def test_depth_and_labels_are_not_taken_for_colour(refused, data):
     refused("colour", "not taken for colour", colour=data)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".tiff"])
+def test_16_bit_colour_is_read_only_if_it_fills_the_range(read, refused, suffix):
+    def in_16_bits(factor):
+        return cv2.imencode(suffix, COLOUR[..., ::-1].astype(np.uint16) * factor)[1].tobytes()
+
+    assert np.array_equal(read(colour=in_16_bits(257)).colour, COLOUR)
+    refused("colour", "save it in 8 bits", colour=in_16_bits(16))
 
 
 def test_webp_palette_and_grey_pictures_are_colour(read):

@@ -15,7 +15,7 @@ RANGE = 20
 
 def read_depth(picture: Picture) -> np.ndarray:
     """The readings in their own type and unit, with 0 for every way of saying that there is none."""
-    values = picture.as_plane().values
+    values = picture.plane
     if picture.image and not picture.is_deep:
         raise BadImage(
             f"depth is 8-bit (mode {picture.image.mode}); expected one channel of 16-bit integers or float metres"
@@ -37,7 +37,8 @@ def with_readings(pixels: Pixels, readings: np.ndarray, settings: InputConfig) -
         return pixels
     is_float = readings.dtype.kind == "f"
     unit = 1.0 if is_float else settings.depth_unit
-    median = np.sort(on_object)[on_object.size // 2]  # several times as fast as np.median on a crop
+    middle = on_object.size // 2
+    median = np.partition(on_object, middle)[middle]  # np.median's overhead would show in the time of an ingest
     _check_distance(float(median) * unit, is_float, settings)
 
     if readings.dtype == np.uint16 and unit == 0.001:
@@ -55,7 +56,7 @@ def _on_object(pixels: Pixels, readings: np.ndarray) -> np.ndarray:
         found = readings[top:bottom, left:right]
     else:
         found = readings[pixels.mask]
-    if not found.any():
+    if not np.count_nonzero(found):
         found = readings[pixels.window()]
     return found[found > 0]
 

@@ -22,9 +22,10 @@ def read_mask(picture: Picture) -> np.ndarray:
     with decoding():
         levels = _levels(picture)
     on = _marked(levels, lossy=picture.format == "JPEG")
-    if not on.any():
+    area = np.count_nonzero(on)
+    if area == 0:
         raise BadImage("mask is empty, so it marks no object; mend the mask, or leave the image out")
-    if on.all() and levels.min() != levels.max():
+    if area == on.size and levels.min() != levels.max():
         raise BadImage("mask has no background; expected 0 everywhere but on the object")
     return on
 
@@ -42,10 +43,25 @@ def opaque_part(image: Image.Image) -> np.ndarray | None:
 
 def without_specks(mask: np.ndarray) -> np.ndarray:
     """Drops stray pieces if any lies outside the object's crop. An object that is hidden in part stays whole."""
-    count, _ = cv2.connectedComponents(mask.astype(np.uint8))
-    if count == 2 and np.count_nonzero(mask) > DUST:  # the background and one piece
+    bounds = _bounds(mask)
+    marked = mask[bounds].astype(np.uint8)  # often a small part of the frame, and so much quicker to search
+    count, _ = cv2.connectedComponents(marked)
+    if count == 2 and np.count_nonzero(marked) > DUST:  # the background and one piece
         return mask
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.astype(np.uint8))
+    whole = np.zeros(mask.shape, bool)
+    whole[bounds] = _object_pieces(marked)
+    rows, columns = _bounds(whole)
+    in_crop = mask[window_round((columns.start, rows.start, columns.stop, rows.stop))]
+    return mask if np.count_nonzero(in_crop) == np.count_nonzero(marked) else whole
+
+
+def _bounds(mask: np.ndarray) -> tuple[slice, slice]:
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    return np.s_[top : top + height, left : left + width]
+
+
+def _object_pieces(marked: np.ndarray) -> np.ndarray:
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0  # the background
     if areas.max() <= DUST or (areas.max() < CLUMP and np.median(areas[1:]) <= DUST):
@@ -54,10 +70,7 @@ def without_specks(mask: np.ndarray) -> np.ndarray:
     kept = (areas > DUST) & (areas >= LARGE_PIECE * areas.max())
     while near := [piece for piece in np.flatnonzero((areas > DUST) & ~kept) if _is_near(stats[piece], labels, kept)]:
         kept[near] = True
-    whole = kept[labels]
-    left, top, width, height = cv2.boundingRect(whole.astype(np.uint8))
-    in_crop = mask[window_round((left, top, left + width, top + height))]
-    return mask if np.count_nonzero(in_crop) == np.count_nonzero(mask) else whole
+    return kept[labels]
 
 
 def _is_near(piece: np.ndarray, labels: np.ndarray, kept: np.ndarray) -> bool:
@@ -69,7 +82,7 @@ def _is_near(piece: np.ndarray, labels: np.ndarray, kept: np.ndarray) -> bool:
 
 def _levels(picture: Picture) -> np.ndarray:
     """One number a pixel, which is 0 or near it on the background."""
-    image, values = picture.image, picture.as_plane().values
+    image, values = picture.image, picture.plane
     if image and image.has_transparency_data and not picture.is_deep:
         alpha = np.asarray(image.convert("RGBA").getchannel("A"))
         if alpha.min() < alpha.max() / 2:

@@ -1,11 +1,11 @@
 """An image as it was given, whether a file's content, a Pillow image or an array, before it has a role."""
 
 import io
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import Image
+from PIL import Image, TiffImagePlugin
 
 from wordsight.transforms.pixels import MAX_PIXELS, BadImage, decoding, open_image, turn_of
 
@@ -13,12 +13,16 @@ Source = bytes | Image.Image | np.ndarray
 # How much better than the other one alignment must follow the colour image's edges to count as shown.
 CLEARLY_BETTER = 1.5
 
+# Pillow can unpack 64-bit floats, which are numpy's default, but its table of TIFF layouts leaves them out.
+TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.II, 1, (3,), 1, (64,), ()), ("F", "F;64F"))
+
 
 @dataclass(frozen=True)
 class Picture:
     values: np.ndarray  # as stored, so not yet turned; indices where there is a palette
     image: Image.Image | None = None  # None for an array
     turn: Image.Transpose | None = None  # what its own EXIF orientation asks for
+    in_16_bits: bool = False  # whether the file has 16 bits a channel; of several channels, Pillow keeps the top 8
 
     @classmethod
     def of(cls, source: Source) -> "Picture":
@@ -28,8 +32,9 @@ class Picture:
             if isinstance(source, bytes) and source.startswith(np.lib.format.MAGIC_PREFIX):
                 return cls(_read_npy(source))
             image = open_image(source) if isinstance(source, bytes) else source
+            in_16_bits = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))  # loading clears `tile`
             image.load()
-            return cls(np.asarray(image), image, turn_of(image))
+            return cls(np.asarray(image), image, turn_of(image), in_16_bits)
 
     @property
     def format(self) -> str | None:
@@ -40,15 +45,16 @@ class Picture:
     @property
     def is_deep(self) -> bool:
         """Whether it has one channel of more than 8 bits, as depth does."""
-        return self.as_plane().values.ndim == 2 and self.values.dtype.itemsize > 1
+        return self.values.dtype.itemsize > 1 and self.plane.ndim == 2
 
-    def as_plane(self) -> "Picture":
-        """Without the axis of one channel that networks and drivers add, first or last."""
+    @property
+    def plane(self) -> np.ndarray:
+        """The values without the axis of one channel that networks and drivers add, first or last."""
         if self.values.ndim == 3 and self.values.shape[2] == 1:
-            return replace(self, values=self.values[..., 0])
+            return self.values[..., 0]
         if self.values.ndim == 3 and self.values.shape[0] == 1 and self.image is None:
-            return replace(self, values=self.values[0])
-        return self
+            return self.values[0]
+        return self.values
 
     def refusal(self, role: str, expected: str) -> BadImage:
         return BadImage(f"{role} is a {self.values.dtype} array of shape {self.values.shape}; expected {expected}")

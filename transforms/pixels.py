@@ -158,7 +158,7 @@ def decoding() -> Iterator[None]:
     except Image.DecompressionBombError:
         raise BadImage(f"image has more than the limit of {MAX_PIXELS:,} pixels; scale it down") from None
     except Image.UnidentifiedImageError:
-        raise BadImage("not a PNG or JPEG image, nor WebP, .npy, or TIFF of up to 32 bits") from None
+        raise BadImage("not a PNG or JPEG image, nor WebP, TIFF or .npy of a kind that can be read") from None
     except Exception as error:
         raise BadImage(f"image is truncated or damaged ({str(error) or type(error).__name__})") from None
 

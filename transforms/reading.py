@@ -15,6 +15,8 @@ from wordsight.transforms.pixels import BadImage, Box, Pixels, decoding, rgb
 ROLES = ("colour", "depth", "mask")
 # A grey image that is darker than this throughout, and this flat, holds label numbers.
 HIGHEST_LABEL, LABEL_FLATNESS = 63, 0.8
+# The highest top byte that a camera of 10, 12 or 14 bits writes into a 16-bit file.
+TOP_OF_14_BITS = 63
 # How the label palette of Pascal VOC, DAVIS and labelme begins: black, then dark red.
 LABEL_PALETTE = [0, 0, 0, 128, 0, 0]
 
@@ -102,6 +104,10 @@ def _read_colour(picture: Picture) -> tuple[np.ndarray, np.ndarray | None]:
             "image looks like a mask or labels, so it is not taken for colour; "
             "give it as the mask of a colour image, or save a picture as RGB"
         )
+    if picture.in_16_bits and not widened and shown.max() <= TOP_OF_14_BITS:
+        raise BadImage(
+            "image has 16 bits a channel but uses at most 14, so it would be nearly black; save it in 8 bits"
+        )
     return shown, opaque
 
 
@@ -136,5 +142,5 @@ def _is_exact(role: str, picture: Picture, pixels: Pixels) -> bool:
     if not image or image.format != "PNG" or image.has_transparency_data or picture.turn is not None:
         return False
     if role == "depth":
-        return image.mode == "I;16" and pixels.depth is not None and np.array_equal(picture.values, pixels.depth)
+        return image.mode == "I;16" and pixels.depth is picture.values  # any change makes a new array
     return image.mode in ("1", "L") and pixels.mask is not None and np.array_equal(picture.values != 0, pixels.mask)
