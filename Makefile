@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The versions that `requires-python` in pyproject.toml allows.
+PYTHON_VERSIONS := 3.11 3.12 3.13
 BIN := .venv/bin
 # uv does not read pip's variable for a folder of wheels.
 LINKS := $(if $(PIP_FIND_LINKS),--find-links $(PIP_FIND_LINKS))
@@ -9,6 +11,11 @@ export PATH := $(CURDIR)/$(BIN):$(CURDIR)/.tools/bin:$(PATH)
 install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
+	@found=$$($(PYTHON) -c 'import sys; print("%d.%d" % sys.version_info[:2])') && \
+	case " $(PYTHON_VERSIONS) " in *" $$found "*) ;; *) \
+		echo "wordsight needs one of Python $(PYTHON_VERSIONS), but $(PYTHON) is $$found." \
+			"Name another, as in: make $(MAKECMDGOALS) PYTHON=python3.12" >&2; exit 1;; \
+	esac
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python $(LINKS) -c constraints.txt -e '.[dev]'

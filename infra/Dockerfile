@@ -1,9 +1,11 @@
 # From the repository's root:
-#   docker build -f infra/Dockerfile -t wordsight:cpu .
-#   docker build -f infra/Dockerfile -t wordsight:cuda --build-arg TORCH=cu130 .
-# Torch's CUDA wheels carry their own libraries, so both images share one base.
-FROM python:3.12-slim
-ARG TORCH=cpu
+#   docker build -f infra/Dockerfile -t wordsight:cuda .
+#   docker build -f infra/Dockerfile -t wordsight:cpu --build-arg TORCH=cpu .
+#   docker build -f infra/Dockerfile -t wordsight:beam --build-arg TORCH=cpu --target beam-worker .
+# Torch's CUDA wheels carry their own libraries, so all the images share one base.
+FROM python:3.12-slim AS installed
+# CUDA 12.6 runs on Maxwell to Hopper. Blackwell needs cu130, which needs driver 580 and drops V100 and older.
+ARG TORCH=cu126
 
 # KubeRay's health probes call wget.
 RUN apt-get update \
@@ -23,6 +25,16 @@ COPY pipelines pipelines
 RUN grep -vE '^(nvidia|cuda)-' constraints.txt > pins.txt \
     && uv pip install --torch-backend "$TORCH" -c pins.txt '.[paper,dask]'
 
+# The worker container for Dataflow and Flink. Beam's launcher runs as root, as it does in Beam's own image.
+FROM installed AS beam-worker
+COPY --from=apache/beam_python3.12_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
+# Google's clients need older versions of a few libraries than constraints.txt has.
+RUN uv pip install --torch-backend "$TORCH" . 'apache-beam[gcp]==2.79.0' gcsfs
+ENTRYPOINT ["/opt/apache/beam/boot"]
+
+FROM installed
+# GKE mounts the node's driver here, and leaves it to the image to look there.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 ENV RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=disabled NVIDIA_DRIVER_CAPABILITIES=compute,utility
 USER 1000
 WORKDIR /home/wordsight

@@ -121,8 +121,13 @@ def dask(environment: dict[str, str], workers: int = 2) -> Iterator[Cluster]:
 
 
 @contextmanager
-def ray(environment: dict[str, str], gpus: int = 0, cpus: tuple[int, int] = (1, 1)) -> Iterator[Cluster]:
-    """A head, and a second node whose process is the one member. Each declares `gpus`, which need not exist."""
+def ray(
+    environment: dict[str, str], gpus: int = 0, cpus: tuple[int, int] = (1, 1), check_gpus: bool = False
+) -> Iterator[Cluster]:
+    """A head, and a second node whose process is the one member.
+
+    Each declares `gpus`, which need not exist: without `check_gpus`, workers do not test the GPU that they are given.
+    """
     port, dashboard = free_port(), free_port()
     # Sockets need short paths.
     with private_ray() as private, tempfile.TemporaryDirectory(dir="/tmp", ignore_cleanup_errors=True) as folder:
@@ -136,6 +141,9 @@ def ray(environment: dict[str, str], gpus: int = 0, cpus: tuple[int, int] = (1, 
         command = [sys.executable, Path(__file__).with_name("ray_nodes.py"), json.dumps(nodes)]
         # Without an address, a job joins whichever cluster it finds on the machine.
         settings = environment | private | {"PATH": f"{BIN}:{os.environ['PATH']}", "RAY_ADDRESS": f"{HOST}:{port}"}
+        if gpus and not check_gpus:
+            folders = [str(Path(__file__).with_name("declared_gpus")), os.environ.get("PYTHONPATH")]
+            settings["PYTHONPATH"] = os.pathsep.join(filter(None, folders))
         with Service(command, settings, lambda log: "raylet is " in log) as service:
             client = {name: value for name, value in private.items() if name != "HOME"}
             client["RAY_API_SERVER_ADDRESS"] = f"http://{HOST}:{dashboard}"

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from wordsight.pipelines.cluster import Cluster, use_threads
+from wordsight.pipelines.cluster import Cluster
+from wordsight.pipelines.workers import prepare_worker
 from wordsight.progress import progress
 from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
@@ -57,7 +58,7 @@ class Extractor:
 
     def encode(self, task: FeatureTask) -> Record:
         """Gives where it ran."""
-        use_threads(self.cpus)
+        prepare_worker(self.cpus)
         # Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor.
         with self._loading:
             if self.encoder is None:
@@ -72,11 +73,14 @@ class Extractor:
         write_features(task, self.encoder.encode_all(images, lambda row: decode(*row), decoders))
         import ray
 
+        from wordsight.transforms.devices import device_name
+
         return {
             "node": ray.get_runtime_context().get_node_id()[:8],
             "pid": os.getpid(),
             "gpus": os.environ.get("CUDA_VISIBLE_DEVICES", ""),
             "device": self.encoder.device.type,
+            "device_name": device_name(self.encoder.device),
             "precision": str(self.encoder.dtype).removeprefix("torch."),
         }
 

@@ -4,6 +4,7 @@ import logging
 import os
 import secrets
 import signal
+import sys
 import tempfile
 import threading
 import time
@@ -14,6 +15,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
+from wordsight.pipelines.workers import prepare_worker
 from wordsight.progress import progress
 from wordsight.schemas.config import EngineConfig
 from wordsight.schemas.errors import WordsightError
@@ -22,6 +24,7 @@ R = TypeVar("R")
 
 QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
 LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+UNLIMITED = 0  # as Ray's `max_calls`
 
 
 @contextmanager
@@ -74,6 +77,8 @@ class Cluster(ExitStack):
         variables = {"CUDA_VISIBLE_DEVICES": ""} if self.settings.gpus == 0 else {}
         if self.embedded:  # workers need the real home for their credentials
             options |= {"address": "local", "include_dashboard": False}
+            if sys.platform == "darwin":  # Ray counts Apple's GPU, which has no CUDA
+                options["num_gpus"] = 0
             variables["HOME"] = home
             os.environ["HOME"] = private["HOME"]
         try:
@@ -148,7 +153,10 @@ class Cluster(ExitStack):
         """`function(shared, *task)` for each task, on the workers. Embedded, a lone task gets every core."""
         slots = self.free_slots()
         options = slots.options | ({"num_cpus": slots.most_cpus} if len(tasks) == 1 and self.embedded else {})
-        remote, handle = self.ray.remote(**options, max_calls=0)(_call), self.ray.put(shared)
+        # A process keeps the first GPU that it used, and that GPU's memory, so each task on one gets a new process.
+        tasks_for_each_process = 1 if slots.gpus else UNLIMITED
+        remote = self.ray.remote(**options, max_calls=tasks_for_each_process)(_call)
+        handle = self.ray.put(shared)
         results: dict[int, R] = {}
         running: dict[Any, int] = {}
         with progress(label, len(tasks)) as advance:
@@ -161,12 +169,6 @@ class Cluster(ExitStack):
         return [results[index] for index in range(len(tasks))]
 
 
-def use_threads(count: int) -> None:
-    import torch
-
-    torch.set_num_threads(max(count, 1))
-
-
 def _call(function: Callable[..., R], threads: int, *arguments: Any) -> R:
-    use_threads(threads)
+    prepare_worker(threads)
     return function(*arguments)

@@ -3,13 +3,14 @@
 import pickle
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordsight.pipelines.sources import File, Inventory, fetch
+from wordsight.redact import has_credentials, without_s3_keys
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.tables import FRAMES
 from wordsight.store import tables
@@ -56,6 +57,20 @@ class Parcel:
     def of(cls, task: ShardTask) -> "Parcel":
         return cls(task.path, len(task.fresh), zlib.compress(pickle.dumps(task), 1))
 
+    def unpack(self) -> ShardTask:
+        return pickle.loads(zlib.decompress(self.packed))
+
+    def without_credentials(self) -> "Parcel | None":
+        """The task for a worker that has S3 keys of its own, or None if it needs a credential of another kind."""
+        task = self.unpack()
+        store = Store(without_s3_keys(task.store.uri))
+        uris = [store.uri]
+        for _, files in task.fresh.values():
+            for role, file in files.items():
+                files[role] = file._replace(base=without_s3_keys(file.base))
+                uris.append(files[role].base if file.archive_stamp else f"{files[role].base}/{file.path}")
+        return None if any(map(has_credentials, uris)) else Parcel.of(replace(task, store=store))
+
 
 def frames_in(notes: Notes) -> list[Frame]:
     return sorted(Frame(*frame) for frame, _ in notes.values() if frame)
@@ -88,7 +103,7 @@ def plan(
 
 
 def write_frames(parcel: Parcel) -> None:
-    task: ShardTask = pickle.loads(zlib.decompress(parcel.packed))
+    task = parcel.unpack()
     table, notes = _read_fresh(task)
     for path, kept in task.kept.items():
         shard = tables.read_shard(task.store, path)

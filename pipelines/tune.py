@@ -6,9 +6,10 @@ import tempfile
 from dataclasses import asdict
 from typing import Any
 
-from wordsight.pipelines.cluster import use_threads
 from wordsight.pipelines.job import Job
+from wordsight.pipelines.workers import prepare_worker
 from wordsight.progress import progress
+from wordsight.schemas.errors import WordsightError
 from wordsight.store.store import Record, dump, fingerprint, now
 from wordsight.transforms.dataset import Dataset
 from wordsight.transforms.recipe import Setting, grid
@@ -44,10 +45,17 @@ def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any)
 
     class CrossValidation(tune.Trainable):
         def setup(self, config: Record, data: Dataset) -> None:
-            use_threads(slots.cpus)
-            self.validator = Validator(data)
+            self.refusal = None
+            try:
+                prepare_worker(slots.cpus)
+            except WordsightError as error:  # raised here, it would be retried for every trial, as a dead actor
+                self.refusal = str(error)
+            else:
+                self.validator = Validator(data)
 
         def step(self) -> Record:
+            if self.refusal:
+                return {"done": True, "refusal": self.refusal}
             point = self.config["point"]
             trial = self.validator.trial(point["repeat"], Setting(**point["setting"]))
             return {"done": True, "loss": trial.judged(None)[0], "trial": json.dumps(asdict(trial))}
@@ -56,14 +64,21 @@ def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any)
             return True
 
     class Keeper(tune.Callback):
+        refusal = None
+
         def __reduce__(self) -> tuple[Any, ...]:
             return tune.Callback, ()  # Tune saves its callbacks for a kind of resuming that is not used here
 
         def on_trial_result(self, trial: Any, result: Record, **_: Any) -> None:
-            keep(trial.config["point"]["index"], json.loads(result["trial"]))
-            advance(1)
+            if "refusal" in result:
+                self.refusal = result["refusal"]
+            else:
+                keep(trial.config["point"]["index"], json.loads(result["trial"]))
+                advance(1)
 
         def on_step_end(self, iteration: int, **_: Any) -> None:
+            if self.refusal:  # Tune rewraps what `on_trial_result` raises, but not this
+                raise WordsightError(self.refusal)
             if iteration % 50 == 49:
                 job.cluster.check()
 

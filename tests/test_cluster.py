@@ -3,8 +3,10 @@
 import gzip
 import json
 import os
+import re
 import shlex
 import subprocess
+from importlib.metadata import version
 
 import jsonschema
 import pytest
@@ -20,7 +22,7 @@ from wordsight.store.store import Store
 @pytest.fixture(scope="module")
 def manifests():
     built = subprocess.check_output([program("kustomize"), "build", ROOT / "infra/k8s"])
-    return {document["kind"]: document for document in yaml.safe_load_all(built)}
+    return {(document["kind"], document["metadata"]["name"]): document for document in yaml.safe_load_all(built)}
 
 
 def strict_schema(data, name):
@@ -38,30 +40,55 @@ def strict_schema(data, name):
 
 
 def test_the_manifests_meet_kuberays_definitions(manifests, data):
-    nightly, schema = manifests["RayCronJob"], strict_schema(data, "raycronjobs")
-    jsonschema.validate(nightly, schema)
-    jsonschema.validate({"spec": nightly["spec"]["jobTemplate"]}, strict_schema(data, "rayjobs"))
+    job, schema = manifests["RayJob", "wordsight"], strict_schema(data, "rayjobs")
+    jsonschema.validate(job, schema)
+    assert job["spec"]["rayClusterSpec"]["rayVersion"] == ray.__version__
     with pytest.raises(jsonschema.ValidationError, match="replica"):
-        jsonschema.validate(json.loads(json.dumps(nightly).replace('"replicas"', '"replica"')), schema)
+        jsonschema.validate(json.loads(json.dumps(job).replace('"replicas"', '"replica"')), schema)
 
 
-def test_scheduled_runs_cannot_overlap_and_take_credentials_from_a_secret(manifests):
-    spec = manifests["RayCronJob"]["spec"]
-    job, cluster = spec["jobTemplate"], spec["jobTemplate"]["rayClusterSpec"]
-    minute, hour, *days = spec["schedule"].split()
-    assert minute.isdigit() and hour.isdigit() and days == ["*"] * 3
-    assert (job["backoffLimit"] + 1) * job["activeDeadlineSeconds"] + job["ttlSecondsAfterFinished"] < 86400
-    assert cluster["rayVersion"] == ray.__version__
-    for group in (cluster["headGroupSpec"], *cluster["workerGroupSpecs"]):
-        assert group["template"]["spec"]["securityContext"]["runAsNonRoot"]
-        assert {"secretRef": {"name": "wordsight-storage"}} in group["template"]["spec"]["containers"][0]["envFrom"]
+def test_missed_nights_are_skipped_and_scheduled_runs_cannot_overlap(manifests):
+    schedule, job = manifests["CronJob", "wordsight"]["spec"], manifests["RayJob", "wordsight"]["spec"]
+    starter = schedule["jobTemplate"]["spec"]
+    assert "RayCronJob" not in {kind for kind, _ in manifests}
+    assert schedule["concurrencyPolicy"] == "Forbid"
+    assert job["suspend"] and job["shutdownAfterJobFinishes"]  # KubeRay refuses the first without the second
+    assert job["preRunningDeadlineSeconds"] < job["activeDeadlineSeconds"] < starter["activeDeadlineSeconds"]
+    assert schedule["startingDeadlineSeconds"] + starter["activeDeadlineSeconds"] < 24 * 3600
+    script = manifests["ConfigMap", "wordsight-scheduler"]["data"]["start-run.sh"]
+    subprocess.run(["sh", "-n"], input=script, text=True, check=True)
+    assert script.index("--cascade=foreground") < script.index("kubectl create")
+
+
+def test_every_pod_is_restricted_and_only_rays_nodes_hold_the_storage_secret(manifests):
+    job = manifests["RayJob", "wordsight"]["spec"]
+    groups = [job["rayClusterSpec"]["headGroupSpec"], *job["rayClusterSpec"]["workerGroupSpecs"]]
+    nodes = [group["template"]["spec"] for group in groups]
+    submitter = job["submitterPodTemplate"]["spec"]
+    starter = manifests["CronJob", "wordsight"]["spec"]["jobTemplate"]["spec"]["template"]["spec"]
+    for pod in (*nodes, submitter, starter):
+        [container] = pod["containers"]
+        assert pod["securityContext"]["runAsNonRoot"]
+        assert pod["securityContext"]["seccompProfile"] == {"type": "RuntimeDefault"}
+        assert container["securityContext"] == {"allowPrivilegeEscalation": False, "capabilities": {"drop": ["ALL"]}}
+        assert ":" in container["image"]  # kustomize has replaced the placeholder
+        assert ({"secretRef": {"name": "wordsight-storage"}} in container.get("envFrom", [])) == (pod in nodes)
+    assert submitter["restartPolicy"] == "Never"  # a Job refuses the default
+
+
+def test_the_image_finds_gkes_driver_and_matches_the_pinned_beam():
+    dockerfile = (ROOT / "infra/Dockerfile").read_text()
+    assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in dockerfile.rpartition("\nFROM ")[2]
+    assert re.search(r"^ARG TORCH=cu12\d$", dockerfile, re.MULTILINE)
+    python, beam = re.search(r"FROM python:([\d.]+)", dockerfile)[1], version("apache-beam")
+    assert f"apache/beam_python{python}_sdk:{beam} " in dockerfile and f"apache-beam[gcp]=={beam}'" in dockerfile
 
 
 def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(manifests, trained, bucket):
     project = trained.copy(bucket, INPUT)
     places = (f"{bucket}/descriptions.csv", f"{bucket}/images", project.store)
-    settings = dict(zip(sorted(manifests["ConfigMap"]["data"]), places, strict=True))
-    entry = shlex.split(manifests["RayCronJob"]["spec"]["jobTemplate"]["entrypoint"])
+    settings = dict(zip(sorted(manifests["ConfigMap", "wordsight"]["data"]), places, strict=True))
+    entry = shlex.split(manifests["RayJob", "wordsight"]["spec"]["entrypoint"])
     with local.ray(settings, gpus=1) as cluster:
         command = [local.BIN / "ray", "job", "submit", "--", *entry]
         job = subprocess.run(command, env=os.environ | cluster.environment, capture_output=True, text=True, timeout=600)
@@ -70,6 +97,7 @@ def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(
         "workers"
     ]
     assert len({worker["node"] for worker in workers}) == 2 and [worker["gpus"] for worker in workers] == ["0", "0"]
+    assert all(worker["device"] == "cpu" and worker["device_name"] for worker in workers)
     assert_same_tables(published(project.store, ["frames", "features"]), published(trained.store))
 
 

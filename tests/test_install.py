@@ -1,18 +1,39 @@
-"""Installed outside the checkout, the demo runs, and downloads its weights with no bar in its log."""
+"""Installing: on which versions of Python, and outside the checkout."""
 
 import os
 import subprocess
 import sys
+import tomllib
 
 import pytest
+from packaging.specifiers import SpecifierSet
 
 from infra.local import BIN
 from tests.helpers import ROOT
 
 
+@pytest.mark.parametrize("minor", [9, 10, 11, 12, 13, 14, 15])
+def test_make_refuses_the_pythons_that_the_package_does_before_it_installs_anything(minor, tmp_path):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+        (tmp_path / name).write_bytes((ROOT / name).read_bytes())
+    (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
+    (tmp_path / "venv.py").write_text("raise SystemExit('began to install')")  # found before the standard module
+    make = subprocess.run(
+        ["make", "demo", f"PYTHON={sys.executable}"],
+        cwd=tmp_path,
+        env={"PATH": os.environ["PATH"], "PYTHONPATH": str(tmp_path)},
+        capture_output=True,
+        text=True,
+    )
+    allowed = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
+    assert ("began to install" in make.stderr) == (f"3.{minor}" in allowed) == (11 <= minor <= 13)
+    assert (f"is 3.{minor}. Name another" in make.stderr) == (f"3.{minor}" not in allowed)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_the_demo_runs_from_an_install_elsewhere(source, tmp_path):
+    """It also downloads its weights with no bar in its log."""
     links = ["--find-links", os.environ["PIP_FIND_LINKS"]] if "PIP_FIND_LINKS" in os.environ else []
     package = f"git+file://{ROOT}"
     if source == "wheel":

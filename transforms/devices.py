@@ -1,11 +1,50 @@
 """Where arithmetic runs, and the fastest way to do it there."""
 
+import socket
+
 import torch
 from torch import Tensor
+
+from wordsight.schemas.errors import WordsightError
+
+# The likely cause and the way out, by a phrase in CUDA's own error.
+GPU_FAULTS = {
+    "not compiled with CUDA": "this is a CPU build of torch; install a CUDA build, or use the CUDA image",
+    "too old": "the driver is too old for this torch; CUDA 13 needs driver 580, so update it or use a CUDA 12 build",
+    "no kernel image": (
+        "this build of torch has no code for the GPU; V100 and older need the CUDA 12.6 build, and Blackwell CUDA 13"
+    ),
+    "out of memory": "another process holds the GPU's memory; end it",
+    "busy or unavailable": "another process holds the GPU; end it",
+}
+NO_DRIVER = (
+    "the worker cannot see the GPU or its driver; check that `nvidia-smi` works there, and in a container that "
+    "LD_LIBRARY_PATH names the driver's folder (/usr/local/nvidia/lib64 on GKE)"
+)
 
 
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def device_name(device: torch.device) -> str:
+    """The model of the GPU or of the processor, such as "Tesla T4"."""
+    if device.type == "cuda":
+        return torch.cuda.get_device_name(device)
+    return torch.cpu.get_capabilities()["cpu_name"]
+
+
+def require_gpu() -> None:
+    """Fail unless torch can compute on a GPU. `is_available` gives no cause, and accepts one that it has no code for."""
+    try:
+        torch.ones(1, device="cuda").add(1).item()
+    except (AssertionError, RuntimeError) as error:
+        symptom = str(error).strip().partition("\n")[0]
+        cause = next((cause for phrase, cause in GPU_FAULTS.items() if phrase in symptom), NO_DRIVER)
+        raise WordsightError(
+            f"a worker on {socket.gethostname()} was given a GPU that torch {torch.__version__} cannot use "
+            f"({symptom}). Most likely {cause}. To compute on the CPU instead, set engine.gpus=0"
+        ) from None
 
 
 def half_precision(device: torch.device) -> torch.dtype:

@@ -87,8 +87,9 @@ def _pretrained(config: dict[str, Any], tensors: dict[str, Tensor]) -> nn.Module
     transformers.logging.disable_progress_bar()
     family = getattr(transformers, FAMILIES[config["model_type"]])
     settings = family.config_class.from_dict(config.get("vision_config", config))
+    # With kernels, a network on CUDA asks the hub for code whenever it is switched to training or back.
     network, loading = family.from_pretrained(
-        None, config=settings, state_dict=tensors, dtype=torch.float32, output_loading_info=True
+        None, config=settings, state_dict=tensors, dtype=torch.float32, use_kernels=False, output_loading_info=True
     )
     if missing := sorted(loading["missing_keys"]):
         raise WordsightError(f"the encoder's weights lack {len(missing)} tensors, such as {missing[0]}")

@@ -21,6 +21,21 @@ def remember(text: str) -> None:
                 _secrets.update((secret, unquote(secret)))
 
 
+def without_s3_keys(uri: str) -> str:
+    """The same place, to be opened with the reader's own AWS credentials."""
+    if uri.startswith(("s3://", "s3a://")):
+        return USER_INFO.sub(lambda found: "" if found["secret"] else found[0], uri, count=1)
+    return uri
+
+
+def has_credentials(uri: str) -> bool:
+    """Whether a URI holds a password, a token, or a query, which may be a signature."""
+    user_info = USER_INFO.search(uri)
+    has_password = user_info and user_info["secret"]
+    has_token = user_info and ("http://" in uri or "https://" in uri)  # elsewhere a lone name is a user or a container
+    return bool(has_password or has_token or _QUERY.search(uri))
+
+
 def redact(value: Any) -> Any:
     """Text, or anything made of lists and dictionaries of it."""
     if isinstance(value, dict):

@@ -1,63 +1,72 @@
-apiVersion: ray.io/v1
-kind: RayCronJob
+# Kubernetes' own CronJob, because KubeRay's RayCronJob starts a run for every missed night, all at once.
+apiVersion: batch/v1
+kind: CronJob
 metadata:
   name: wordsight
 spec:
   schedule: "0 2 * * *"
   timeZone: Etc/UTC
+  concurrencyPolicy: Forbid
+  startingDeadlineSeconds: 3600  # a night that is missed by more than this is skipped
   jobTemplate:
-    entrypoint: wordsight run --set engine.gpus=2 --set engine.wait_seconds=600
-    # A RayCronJob has no concurrency policy. Runs cannot overlap because each is ended, with no retry, before
-    # the next is due. Keep this under the schedule's period; a run that is cut off resumes the next night.
-    activeDeadlineSeconds: 72000
-    backoffLimit: 0
-    shutdownAfterJobFinishes: true
-    ttlSecondsAfterFinished: 300
-    rayClusterSpec:
-      rayVersion: "2.61.0"
-      authOptions:
-        mode: token
-      headGroupSpec:
-        rayStartParams:
-          num-cpus: "0"  # its cores are for the driver and for embedded Beam
-        template:
-          spec:
-            securityContext: &unprivileged
-              runAsNonRoot: true
-              runAsUser: 1000
-              seccompProfile:
-                type: RuntimeDefault
-            containers:
-              - name: ray-head
-                image: wordsight-cpu
-                envFrom: &settings
-                  - configMapRef:
-                      name: wordsight
-                  - secretRef:
-                      name: wordsight-storage
-                securityContext: &confined
-                  allowPrivilegeEscalation: false
-                  capabilities:
-                    drop: [ALL]
-                resources:
-                  requests: {cpu: "4", memory: 8Gi}
-                  limits: {cpu: "4", memory: 8Gi}
-      workerGroupSpecs:
-        - groupName: gpu
-          replicas: 2
-          minReplicas: 2
-          maxReplicas: 2
-          rayStartParams: {}
-          template:
-            spec:
-              securityContext: *unprivileged
-              tolerations:
-                - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
-              containers:
-                - name: ray-worker
-                  image: wordsight-cuda
-                  envFrom: *settings
-                  securityContext: *confined
-                  resources:
-                    requests: {cpu: "8", memory: 16Gi, nvidia.com/gpu: 1}
-                    limits: {cpu: "8", memory: 16Gi, nvidia.com/gpu: 1}
+    spec:
+      backoffLimit: 0
+      activeDeadlineSeconds: 75600  # an hour more than the RayJob's
+      template:
+        spec:
+          serviceAccountName: wordsight-scheduler
+          restartPolicy: Never
+          securityContext:
+            runAsNonRoot: true
+            runAsUser: 1000
+            seccompProfile:
+              type: RuntimeDefault
+          containers:
+            - name: start-run
+              image: kubectl
+              command: [sh, /scripts/start-run.sh]
+              env:
+                - {name: HOME, value: /tmp}  # for kubectl's cache
+              volumeMounts:
+                - {name: scripts, mountPath: /scripts}
+              securityContext:
+                allowPrivilegeEscalation: false
+                capabilities:
+                  drop: [ALL]
+              resources:
+                requests: {cpu: 50m, memory: 64Mi}
+                limits: {cpu: 500m, memory: 256Mi}
+          volumes:
+            - name: scripts
+              configMap:
+                name: wordsight-scheduler
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: wordsight-scheduler
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: wordsight-scheduler
+rules:
+  - apiGroups: [ray.io]
+    resources: [rayjobs]
+    verbs: [get, list, watch, create]
+  - apiGroups: [ray.io]
+    resources: [rayjobs]
+    resourceNames: [wordsight-run]
+    verbs: [patch, delete]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: wordsight-scheduler
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: wordsight-scheduler
+subjects:
+  - kind: ServiceAccount
+    name: wordsight-scheduler
