@@ -14,7 +14,7 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from apache_beam.portability.api.beam_job_api_pb2 import JobState
+from apache_beam.portability.api import beam_job_api_pb2
 from apache_beam.runners.portability.local_job_service import BeamJob, LocalJobServicer
 
 from infra import local
@@ -28,6 +28,7 @@ from wordsight.store import tables
 from wordsight.store.store import Store
 
 FOLDER = "tables/frames/test"
+JobState = beam_job_api_pb2.JobState
 
 
 class Service(LocalJobServicer):
@@ -163,3 +164,12 @@ def test_sigterm_cancels_the_running_job_whose_id_was_printed(service, shapes, t
     finish(process, status=143)
     [job] = service.jobs
     assert job._job_id in started and job.state == JobState.CANCELLED
+
+
+@pytest.mark.slow
+def test_dask_workers_read_with_their_own_keys_and_the_jobs_key_is_printed(keyed, caplog):
+    store = Store(f"{keyed}/store")
+    with local.dask({}, workers=1) as dask, caplog.at_level(logging.INFO, "wordsight"):
+        options = ("--runner=DaskRunner", f"--dask_client_address={dask.address}")
+        write_all(store, planned(store, f"{keyed}/images"), EngineConfig(beam_options=options))
+    assert frames_written(store) == 1 and re.search(r"Started the Beam job \S*[0-9a-f]{16}", caplog.text)

@@ -35,7 +35,7 @@ def device_name(device: torch.device) -> str:
 
 
 def require_gpu() -> None:
-    """Fail unless torch can compute on a GPU. `is_available` gives no cause, and accepts one that it has no code for."""
+    """Fail unless torch can compute on a GPU. `is_available` gives no cause, and accepts one with no kernels."""
     try:
         torch.ones(1, device="cuda").add(1).item()
     except (AssertionError, RuntimeError) as error:
