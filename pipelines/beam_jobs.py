@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 def run_remote_job(pipeline: Any) -> str | None:
     """Submit the pipeline, wait for it, and give the state in which it ended."""
-    job = None
+    job: Any = None
     try:
         with _interruption_deferred():  # a job cannot be cancelled until the runner has answered with its id
             job = pipeline.run()
@@ -22,6 +22,9 @@ def run_remote_job(pipeline: Any) -> str | None:
         if job is not None:
             _cancel(job)
         raise
+    finally:
+        if hasattr(job, "client"):  # Beam leaves Dask's open
+            job.client.close()
 
 
 def _job_id(job: Any) -> str:

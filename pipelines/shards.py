@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordsight.pipelines.sources import File, Inventory, fetch
-from wordsight.redact import has_credentials, without_s3_keys
+from wordsight.redact import holds_credentials, without_s3_keys
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.tables import FRAMES
 from wordsight.store import tables
@@ -69,7 +69,7 @@ class Parcel:
             for role, file in files.items():
                 files[role] = file._replace(base=without_s3_keys(file.base))
                 uris.append(files[role].base if file.archive_stamp else f"{files[role].base}/{file.path}")
-        return None if any(map(has_credentials, uris)) else Parcel.of(replace(task, store=store))
+        return None if any(map(holds_credentials, uris)) else Parcel.of(replace(task, store=store))
 
 
 def frames_in(notes: Notes) -> list[Frame]:

@@ -22,7 +22,7 @@ from tests.helpers import finish, save_image, start, write
 from wordsight.pipelines import shards
 from wordsight.pipelines.beam import write_all
 from wordsight.pipelines.sources import Listing
-from wordsight.redact import has_credentials
+from wordsight.redact import holds_credentials
 from wordsight.schemas.config import EngineConfig, InputConfig
 from wordsight.store import tables
 from wordsight.store.store import Store
@@ -143,7 +143,7 @@ def test_a_signed_url_is_read_by_the_driver_and_never_sent(service, tmp_path):
     ],
 )
 def test_credentials_are_told_from_names(uri, expected):
-    assert has_credentials(uri) == expected
+    assert holds_credentials(uri) == expected
 
 
 def test_a_signal_during_submission_cancels_the_job(service, tmp_path):

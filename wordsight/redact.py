@@ -28,7 +28,7 @@ def without_s3_keys(uri: str) -> str:
     return uri
 
 
-def has_credentials(uri: str) -> bool:
+def holds_credentials(uri: str) -> bool:
     """Whether a URI holds a password, a token, or a query, which may be a signature."""
     user_info = USER_INFO.search(uri)
     has_password = user_info and user_info["secret"]
