@@ -139,7 +139,8 @@ def ray(
         for node in nodes:
             node["dashboard_agent_listen_port"] = free_port()
         command = [sys.executable, Path(__file__).with_name("ray_nodes.py"), json.dumps(nodes)]
-        # Without an address, a job joins whichever cluster it finds on the machine.
+        # Without this file, which `ray start` writes, a job joins whichever cluster it finds on the machine.
+        Path(folder, "ray_current_cluster").write_text(f"{HOST}:{port}")
         settings = environment | private | {"PATH": f"{BIN}:{os.environ['PATH']}", "RAY_ADDRESS": f"{HOST}:{port}"}
         if gpus and not check_gpus:
             folders = [str(Path(__file__).with_name("declared_gpus")), os.environ.get("PYTHONPATH")]
