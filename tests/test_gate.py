@@ -74,7 +74,7 @@ def test_depth_in_another_unit_is_held_until_it_is_accepted(trained, tmp_path):
 def test_a_ruined_fine_tune_is_held_though_its_frozen_streams_score_well(shapes, tmp_path):
     project = shapes.copy(tmp_path, ["images", "descriptions.csv"])
     layers = ["encoder.statistics=false", "encoder.size=56", "fusion.output=hidden", "fusion.width=256"]
-    options = [f"--set={setting}" for setting in [*layers, "fusion.batch=8"]]
+    options = [f"--set={setting}" for setting in [*layers, "fusion.batch=8", "fusion.rate=0.08"]]
     first = project.run(*options, "--set=fusion.streams=frozen").json
     second = project.run(*options, "--set=fusion.streams=tuned", status=3).json
     assert second["held_out"]["scores"]["top1"] == first["held_out"]["scores"]["top1"]

@@ -9,7 +9,7 @@ from typing import TypeVar
 
 import numpy as np
 import torch
-from joblib.externals.loky import get_reusable_executor
+from loky import get_reusable_executor
 
 from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
