@@ -45,13 +45,13 @@ def _open(uri: str) -> IO[bytes]:
 
 
 def members(uri: str) -> list[Member]:
-    """The members that can belong to a frame. A tar has no index, so it is read through."""
+    """The members that are files. A tar has no index, so it is read through."""
     try:
         with _open(uri) as file:
             found = _zip_members(file) if files.file_name(uri).lower().endswith(".zip") else _tar_members(file)
     except (zipfile.BadZipFile, tarfile.TarError, EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise WordsightError(f"{redact(uri)}: the archive is damaged or cut short ({error})") from None
-    return [member for member in found if is_frame_file(member.name)]
+    return found
 
 
 def _clean(name: str) -> str:
@@ -74,6 +74,7 @@ def _zip_members(file: IO[bytes]) -> list[Member]:
     return [
         Member(_clean(_zip_name(info)), info.header_offset, end, info.file_size, info.CRC, info.compress_type)
         for info, end in zip(infos, ends, strict=False)
+        if not info.filename.endswith(("/", "\\"))
     ]
 
 

@@ -18,10 +18,11 @@ from wordsight.store.store import Record, fingerprint
 from wordsight.store.tables import Table
 from wordsight.transforms.descriptions import read_descriptions
 from wordsight.transforms.matching import USED, Matcher
+from wordsight.transforms.passed_over import PassedOver
 from wordsight.transforms.records import MAX_TABLE_BYTES
 
 # Raise these when the same input would give other rows.
-FRAMES_CODE, DESCRIPTIONS_CODE = 2, 2
+FRAMES_CODE, DESCRIPTIONS_CODE = 3, 3
 
 
 @dataclass(frozen=True)
@@ -34,7 +35,8 @@ class Ingested:
 def ingest(job: Job) -> Ingested:
     with job.stage("ingest") as counts:
         texts = _description_files(job.config.descriptions)
-        frames = _frames(job, Listing(job.config.images or ""), counts)
+        listing = Listing(job.config.images or "")
+        frames = _frames(job, listing, counts)
         job.run["tables"]["frames"] = frames.folder
         facts = frames.facts
         _check_rejects(job, "frames", facts["spoilt"], facts["entries"], facts["rejects"])
@@ -63,6 +65,11 @@ def ingest(job: Job) -> Ingested:
             "matches": matches,
         }
         counts["missing_frames"] = descriptions.facts["missing_frames"]
+        columns = listing.other_columns | descriptions.facts["passed_over"]
+        counts["passed_over"] = {
+            "files": dict(sorted((listing.other_files + PassedOver(facts["passed_over"])).kinds.items())),
+            "columns": {name: unread for name, unread in columns.items() if unread},
+        }
     return Ingested(frames, descriptions, rejects)
 
 
@@ -74,12 +81,13 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
         return table
     job.must_compute("ingest")
     inventory = listing.inventory(store)
-    if not inventory.entries:
-        raise WordsightError(f"no image (PNG or JPEG) found in {redact(job.config.images)}")
+    listing.require_frames(inventory)
     finished = tables.begin(store, folder)
     tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder), settings)
-    entries, strays = len(inventory.entries), inventory.strays
-    del inventory, listing  # they are large, and Beam is about to need the room
+    entries, strays = len(inventory.layout.entries), inventory.layout.strays
+    lost_frames, passed_over = inventory.layout.lost_frames, inventory.layout.passed_over
+    listing.stats.clear()
+    del inventory  # it and the listing are large, and Beam is about to need the room
     if pending := [task for task in tasks if task.path.rpartition("/")[2] not in finished]:
         from wordsight.pipelines.beam import write_all
 
@@ -92,7 +100,8 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
     spoilt = [rejects for shard in finished.values() for _, rejects in shard.notes.values() if rejects]
     facts = {
         "entries": entries,
-        "spoilt": len(spoilt) + len({path.rpartition("_")[0] for path, _ in strays}),
+        "spoilt": len(spoilt) + lost_frames,
+        "passed_over": passed_over.kinds,
         "rejects": sorted([list(reject) for rejects in [*spoilt, strays] for reject in rejects]),
         "with_depth": sum(frame.has_depth for frame in frames),
         "objects": len({frame.object_id for frame in frames}),
@@ -127,15 +136,16 @@ def _descriptions(job: Job, frames: Table, texts: dict[str, bytes]) -> Table:
     job.must_compute("ingest")
     known = shards.all_frames(frames)
     matcher = Matcher((frame[:4] for frame in known), settings.move_to_object)
-    read = [read_descriptions(name, data, matcher, settings) for name, data in sorted(texts.items())]
-    rows = [row for file_rows, _ in read for row in file_rows]
+    read = {name: read_descriptions(name, data, matcher, settings) for name, data in sorted(texts.items())}
+    rows = [row for file in read.values() for row in file.rows]
     example = (
         f"{rows[0]['description_id']} is for {rows[0]['frame_id'] or rows[0]['object_id']}"
         if rows
         else "there are none"
     )
     facts = {
-        "rejects": [list(reject) for _, rejects in read for reject in rejects],
+        "rejects": [list(reject) for file in read.values() for reject in file.rejects],
+        "passed_over": {name: file.passed_over for name, file in read.items()},
         "matches": dict(Counter(row["match"] for row in rows)),
         "missing_frames": len({row["frame_id"] for row in rows if row["match"] == "missing_frame"}),
         "hint": f"{example}, and the images have ids such as {known[0].frame_id} and {known[0].object_id}",

@@ -70,10 +70,10 @@ def plan(
 ) -> list[Parcel]:
     """Enough shards to keep workers busy, each small enough to hold in memory."""
     homes = {stamp: path for path, notes in earlier.items() for stamp in notes}
-    longest = min(max(len(inventory.entries) // 16, 32), 512)
+    longest = min(max(len(inventory.layout.entries) // 16, 32), 512)
     tasks: list[ShardTask] = []
     count, size = longest, 0
-    for entry in inventory.entries:
+    for entry in inventory.layout.entries:
         files = {role: inventory.files[path] for role, path in entry.paths.items()}
         if count == longest or size > MAX_SHARD_BYTES:
             tasks.append(ShardTask(store, f"{folder}/{tables.shard_name(len(tasks))}", settings, {}, defaultdict(dict)))

@@ -110,6 +110,14 @@ def test_plain_folders_take_ids_from_paths_and_other_files_are_passed_over(inges
         ("mug/mug_3/a [1]", "mug_3", "mug"),
     ]
     assert (counts["with_depth"], counts["rejects"]) == (0, 0)
+    assert counts["passed_over"]["files"] == {
+        "of type .db": {"count": 1, "example": "mug/1/Thumbs.db"},
+        "of type .txt": {"count": 1, "example": "notes.txt"},
+        "with a hidden name": {"count": 2, "example": "mug/.DS_Store"},
+    }
+    (tmp_path / "plain/more.txt").write_text("junk")
+    counts, _ = ingest(tmp_path / "plain", text="mug/1,a mug")
+    assert (counts["computed"], counts["passed_over"]["files"]["of type .txt"]["count"]) == (0, 2)
 
 
 def test_a_manifest_lists_any_layout(ingest, place, tmp_path):
@@ -118,25 +126,26 @@ def test_a_manifest_lists_any_layout(ingest, place, tmp_path):
     sheet = "\ufeffMy frames\r\nColor;Depth;Object;Notes\r\n"
     sheet += "..\\rgb\\0.png; ../d/0.png;cup;x\r\n../rgb/1 [b].png;;bowl;\r\n../gone.png;;bowl;"
     write(f"{place}/lists/frames.csv", sheet.encode())
-    _, tables = ingest(f"{place}/lists/frames.csv", "input.max_rejected=0.5", text="cup,a cup\n1 [b].png,a bowl")
+    counts, tables = ingest(f"{place}/lists/frames.csv", "input.max_rejected=0.5", text="cup,a cup\n1 [b].png,a bowl")
     assert tables["frames"].select(["object_id", "category", "has_depth"]).to_pylist() == [
         {"object_id": "cup", "category": None, "has_depth": True},
         {"object_id": "bowl", "category": None, "has_depth": False},
     ]
     assert tables["descriptions"]["match"].to_pylist() == ["object", "frame"]
     assert tables["rejects"]["source"].to_pylist() == ["../gone.png"]
+    assert counts["passed_over"]["columns"] == {"frames.csv": ["notes"]}
 
 
 def test_a_manifests_names_read_alike_however_they_are_typed():
     rows = ["image,object,category", "1.png,café mug,mug", "2.png,Cafe\u0301\u00a0Mug,MUG", "3.png,café mug,mug"]
-    assert {(e.object_id, e.category) for e in read_manifest("m.csv", "\n".join(rows).encode())} == {
+    assert {(e.object_id, e.category) for e in read_manifest("m.csv", "\n".join(rows).encode()).entries} == {
         ("café mug", "mug")
     }
 
 
 def test_credentials_in_a_manifest_stay_out_of_ids():
     rows = b"image,object\ns3://KEY:se/cret@bucket/rgb/1.png,a\nhttps://token@host/2.png?signature=x.y,a"
-    assert [entry.frame_id for entry in read_manifest("m.csv", rows)] == ["bucket/rgb/1", "host/2"]
+    assert [entry.frame_id for entry in read_manifest("m.csv", rows).entries] == ["bucket/rgb/1", "host/2"]
 
 
 def test_a_wrapped_flat_set_dated_crops_and_unflagged_utf8_names_keep_their_objects(ingest, tmp_path):
@@ -163,7 +172,7 @@ def test_bad_files_are_rejected_with_their_reasons_and_the_run_goes_on(ingest, i
     save_image(folder / "ball_1_1_4_depthcrop.png", DEPTH)
     os.truncate(save_image(folder / "ball_1_1_5_crop.png"), 200 * 2**20)
     counts, tables = ingest(images)
-    reasons = ["truncated", "not a PNG or JPEG", "8-bit", "depth size is 24x20", "limit of 128 MiB"]
+    reasons = ["truncated", "not a PNG", "8-bit", "depth size is 24x20", "limit of 128 MiB"]
     for frame, (row, reason) in enumerate(zip(tables["rejects"].to_pylist(), reasons, strict=True), 1):
         assert row["source"].startswith(f"ball/ball_1/ball_1_1_{frame}_") and reason in row["reason"]
     assert (counts["frames"], counts["with_depth"]) == (126, 124)

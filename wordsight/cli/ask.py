@@ -1,6 +1,5 @@
 """Commands that put questions to a model. They need neither Ray nor Beam."""
 
-import os
 import sys
 from typing import Annotated, Any
 
@@ -11,26 +10,23 @@ from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOp
 
 Images = Annotated[
     list[str],
-    Argument(help="Each is COLOUR, or COLOUR,DEPTH. Depth and a mask named like X_depth.png beside X.png are found."),
+    Argument(help="Each is COLOUR, or COLOUR,DEPTH. Depth and a mask are found by their names, as in X_depth.png."),
 ]
 Top = Annotated[int, Option(min=1, help="How many to list.")]
 
 
 def find_views(images: list[str]) -> list[Any]:
-    from wordsight import files
-    from wordsight.transforms.layout import IMAGE_SUFFIXES
+    from wordsight.beside import find_beside
+    from wordsight.transforms.roles import IMAGE_SUFFIXES
 
-    views = []
+    pairs = {}
     for image in images:
         colour, _, depth = image.rpartition(",")
         if colour.lower().endswith(IMAGE_SUFFIXES):
-            views.append({"colour": colour, "depth": depth})
-            continue
-        stem = os.path.splitext(image)[0]
-        ending = "crop.png" if stem.endswith("_crop") else ".png"
-        beside = {role: f"{stem.removesuffix('_crop')}_{role}{ending}" for role in ("depth", "mask")}
-        views.append({"colour": image} | {role: uri for role, uri in beside.items() if files.exists(uri)})
-    return views
+            pairs[image] = {"colour": colour, "depth": depth}
+    alone = [image for image in images if image not in pairs]
+    found = {image: {"colour": image} | beside for image, beside in zip(alone, find_beside(alone), strict=True)}
+    return [pairs.get(image) or found[image] for image in images]
 
 
 def describe(

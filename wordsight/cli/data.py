@@ -46,7 +46,8 @@ def sample(
     fs, path = files.locate(output)
     if files.exists(output):
         raise WordsightError(f"{output} exists, and may hold descriptions; name a new file")
-    if not (entries := Listing(images).inventory(Store("memory://sample")).entries):
-        raise WordsightError(f"no image (PNG or JPEG) found in {images}")
-    fs.pipe_file(path, sample_sheet(entries, count, seed))
+    listing = Listing(images)
+    inventory = listing.inventory(Store("memory://sample"))
+    listing.require_frames(inventory)
+    fs.pipe_file(path, sample_sheet(inventory.layout.entries, count, seed))
     say(f"Wrote {output}. Fill in its text column, and give it to run as --descriptions.")

@@ -21,7 +21,7 @@ from wordsight.cli.common import (
     emit,
     say,
 )
-from wordsight.cli.summary import show_evaluation, show_run
+from wordsight.cli.summary import moved_warning, show_evaluation, show_run
 
 STAGES = {
     "run": "Ingest, extract, train and publish, doing only what is new.",
@@ -46,7 +46,7 @@ def run(
         Option(
             metavar="URI",
             envvar="WORDSIGHT_DESCRIPTIONS",
-            help="CSV, TSV, JSON Lines, Parquet or id,text lines. May be repeated.",
+            help="CSV, TSV, JSON, JSON Lines, Parquet, Excel or id,text lines. May be repeated.",
         ),
     ] = None,
     store: Annotated[
@@ -102,6 +102,8 @@ def _run(config: Any, command: str, as_json: bool) -> None:
     with redirect_stdout(sys.stderr):  # engines print
         record = run_stages(config, command)
     (emit if as_json else show_run)(record)
+    if as_json and (warning := moved_warning(record)):
+        print(warning, file=sys.stderr)
     if record["outcome"] == "held":
         print(f"wordsight: {record['message'] if as_json else 'the new version was not promoted'}", file=sys.stderr)
         raise typer.Exit(HELD)

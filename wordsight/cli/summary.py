@@ -1,5 +1,6 @@
 """What a run or an evaluation says when it ends."""
 
+from collections import Counter
 from typing import Any
 
 from wordsight.cli.common import say, table
@@ -22,6 +23,10 @@ def show_run(run: Record) -> None:
     if read["missing_frames"]:
         say(f"              {read['missing_frames']:,} described frames are missing from the images")
     say(f"Rejected      {read['rejects']:,}" + (f"; see {run['tables']['rejects']}" if read["rejects"] else ""))
+    for number, line in enumerate(_passed_over(read["passed_over"])):
+        say(f"{'' if number else 'Passed over':14}{line}")
+    if workers := run["stages"].get("extract", {}).get("workers"):
+        say(f"Encoded on    {_devices(workers)}")
     if trained:
         say(f"Words         {trained['words']:,}, with {trained['annotations']:,} annotations")
         if failed := trained["not_converged"]:
@@ -40,6 +45,42 @@ def show_run(run: Record) -> None:
         say(f"{user}'s words are now in {version}.")
     if "report" in run:
         say(f"Report: {run['config']['store'].rstrip('/')}/{run['report']}")
+    if warning := moved_warning(run):
+        say(f"\n{warning}")
+
+
+def moved_warning(run: Record) -> str | None:
+    """Descriptions of another data set, whose objects have the same names, would otherwise pass unnoticed."""
+    matches = run["stages"]["ingest"]["matches"]
+    if "moved" not in matches or "frame" in matches:
+        return None
+    return (
+        f"WARNING: no description matches its own frame; {matches['moved']:,} were moved from absent frames to their "
+        "objects.\nCheck that the descriptions were written for these images, not for another data set."
+    )
+
+
+def _passed_over(passed_over: Record) -> list[str]:
+    lines = [
+        f"{_counted(found['count'], 'file')} {kind}, such as {found['example']}"
+        for kind, found in passed_over["files"].items()
+    ]
+    return lines + [
+        f"{_counted(len(names), 'column')} of {file}: {', '.join(names)}"
+        for file, names in passed_over["columns"].items()
+    ]
+
+
+def _devices(workers: list[Record]) -> str:
+    counts = Counter((worker["device"], worker.get("device_name"), worker["precision"]) for worker in workers)
+    return "; ".join(
+        f"{f'{device} ({name})' if name else device} in {precision}, {_counted(count, 'worker')}"
+        for (device, name, precision), count in counts.items()
+    )
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun if count == 1 else noun + 's'}"
 
 
 def _headline(held_out: Record | None) -> str:
