@@ -86,8 +86,8 @@ def _frames(job: Job, listing: Listing, counts: Record) -> Table:
     tasks = shards.plan(store, folder, inventory, tables.earlier_shards(store, prefix, folder), settings)
     entries, strays = len(inventory.layout.entries), inventory.layout.strays
     lost_frames, passed_over = inventory.layout.lost_frames, inventory.layout.passed_over
-    listing.stats.clear()
-    del inventory  # it and the listing are large, and Beam is about to need the room
+    del inventory
+    listing.release()
     if pending := [task for task in tasks if task.path.rpartition("/")[2] not in finished]:
         from wordsight.pipelines.beam import write_all
 

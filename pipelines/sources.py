@@ -104,6 +104,10 @@ class Listing:
         layout = find_frames(found)
         return Inventory(replace(layout, passed_over=layout.passed_over + others), found)
 
+    def release(self) -> None:
+        """Free the list of files, which is large, once the shards are planned. Beam is about to need the room."""
+        self.stats, self.manifest = {}, None
+
     def require_frames(self, inventory: Inventory) -> None:
         layout = inventory.layout
         if not layout.entries:

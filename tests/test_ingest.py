@@ -264,3 +264,16 @@ def test_a_sample_sheet_is_stratified_safe_in_a_spreadsheet_and_reads_back(inges
     counts, _ = ingest(tmp_path / "set", text="\n".join(f"{row['image']},a thing" for row in rows))
     assert counts["matches"] == {"frame": 5}
     assert "exists" in cli("sample", "--images", tmp_path / "set", "--output", sheet, status=1).err
+
+
+def test_webp_colour_and_float_depth_are_read_from_folders_of_their_own(ingest, tmp_path):
+    metres = DEPTH.astype(np.float32) / 1000
+    for split in ("train", "val"):
+        save_image(tmp_path / f"set/{split}/cup/rgb/0.webp")
+    save_image(tmp_path / "set/train/cup/depth/0.tiff", metres)
+    (tmp_path / "set/val/cup/depth").mkdir()
+    np.save(tmp_path / "set/val/cup/depth/0.npy", metres)
+    counts, tables = ingest(tmp_path / "set", text="val/cup/rgb/0.webp,a cup")
+    assert (counts["frames"], counts["objects"], counts["matches"]) == (2, 1, {"frame": 1})
+    for depth in tables["frames"]["depth"].to_pylist():
+        assert np.array_equal(Image.open(io.BytesIO(depth)), DEPTH)

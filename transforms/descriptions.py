@@ -152,8 +152,10 @@ def _check_no_row_is_swallowed(source: str, lines: list[Line], matcher: Matcher)
     """A quote that opens one text and an inch mark that ends a later one make a valid cell of all the rows between."""
     for line in lines:
         for inner in line.text.split("\n")[1:]:
-            key, *rest = re.split(f"[{DELIMITERS}]", inner, maxsplit=1)
-            if rest and key.strip() and _is_known(matcher, key.strip(), line.kind):
-                raise WordsightError(
-                    f"{source}, line {line.place}: a quote is left open, and takes in the row of {key}. {QUOTE_ADVICE}"
-                )
+            first, *others = (cell.strip() for cell in re.split(f"[{DELIMITERS}]", inner))
+            for key in [first, *filter(names_a_file, others)] if others else []:
+                if key and _is_known(matcher, key, line.kind):
+                    raise WordsightError(
+                        f"{source}, line {line.place}: a quote is left open, and takes in the row of {key}. "
+                        + QUOTE_ADVICE
+                    )

@@ -18,6 +18,12 @@ _PLAINLY_UW = re.compile(r"[^\W\d]+_[1-9]\d{0,2}_\d_\d+")
 # img2dataset's folders of unrelated images: 00003/000030127.jpg.
 _IN_SHARD_FOLDER = re.compile(r"(?:.*/)?(\d{5})/\1\d{4}")
 _LOC = "_loc.txt"
+# The kind under which a file of each role is counted if no frame takes it.
+_UNUSED = {
+    "depth": "of depth that no frame needs",
+    "mask": "of masks that are not used (a frame takes one, of one object)",
+    "label": "named as labels or other derived images",
+}
 
 
 @dataclass(frozen=True)
@@ -89,13 +95,6 @@ def find_frames(paths: Collection[str]) -> Layout:
         if path not in used:
             passed_over.add(kinds.get(path) or file_type(path), path)
     return Layout(entries, strays, len(lost_frames), passed_over)
-
-
-_UNUSED = {
-    "depth": "of depth that no frame needs",
-    "mask": "of masks that are not used (a frame takes one, of one object)",
-    "label": "named as labels or other derived images",
-}
 
 
 def _folded(path_without_ending: str) -> tuple[str, str]:

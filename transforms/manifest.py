@@ -52,7 +52,8 @@ def read_manifest(source: str, data: bytes) -> Manifest:
     optional = [name for group in names.values() for name in group]
     advice = "A manifest lists each frame's files"
     records = read_records(source, data, [names["colour"], names["object"]], advice, optional)
-    entries, used = [], set()
+    entries = []
+    used: set[str] = set()
     for row in records.rows:
         columns = _columns(source, row)
         used.update(columns.values())

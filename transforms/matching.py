@@ -85,7 +85,7 @@ class Matcher:
             if (object_id, None) not in self._exact[object_id]:
                 self._add((object_id, None), object_id, f"{category or ''}/{object_id}")
             self._add((object_id, frame_id), frame_id, source)
-            if frame_id == object_id:
+            if object_id in (frame_id, without_word(frame_id, _COLOUR_NAMES)):
                 self._single_images.add(object_id)
             folders.add((object_id, source.rpartition("/")[0]))
         for object_id, folder in folders:

@@ -81,7 +81,7 @@ class Pairing:
         for stream in self._streams.values():
             stream.sort()
         for path, found in named.items():
-            self._pair(path, [reading for reading in found if reading.role != "colour"])
+            self._pair(path, [reading for reading in found if _may_be_companion(path, reading)])
 
     def _add_colour(self, path: str, reading: Reading) -> None:
         key = _folded(reading.key)
@@ -165,6 +165,13 @@ class Pairing:
         """A camera's depth and colour streams drop different frames, so a file of one may have none of the other."""
         timed = _time(key)
         return timed is not None and timed[0] in self._streams
+
+
+def _may_be_companion(path: str, reading: Reading) -> bool:
+    """`wine_label.jpg` beside `wine.jpg` is a photograph, since JPEG and WebP would blur a label image's values."""
+    if reading.role == "label" and reading.word and not reading.folder and reading.word.name in EVERYDAY:
+        return path.lower().endswith(DEPTH_SUFFIXES) or reading.word.rest[-1:].isdigit()
+    return reading.role != "colour"
 
 
 def _name(reading: Reading) -> str:

@@ -71,8 +71,9 @@ def read_records(
     return records
 
 
-def _either(names: Sequence[str], shown: int = 8) -> str:
-    return " or ".join([*names[:shown], "the like"] if len(names) > shown else names)
+def _either(names: Sequence[str]) -> str:
+    """A manifest's columns have hundreds of spellings."""
+    return " or ".join(names if len(names) <= 20 else [*names[:2], "the like"])
 
 
 def _rows(name: str, data: bytes, needed: Needed, wanted: set[str], records: Records) -> Iterable[Row] | None:
@@ -137,7 +138,10 @@ def _workbook(name: str, data: bytes, needed: Needed, records: Records) -> list[
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-        grids = {sheet: book.get_sheet_by_name(sheet).to_python(skip_empty_area=False) for sheet in visible}
+        grids = {
+            sheet: book.get_sheet_by_name(sheet, load_merged_cells=False).to_python(skip_empty_area=False)
+            for sheet in visible
+        }
     except CalamineError as error:
         raise WordsightError(f"{name}: the workbook is damaged or encrypted ({error}); save it again") from None
     sheets: dict[str, list[Row]] = {}
@@ -181,7 +185,7 @@ def _json_lines(name: str, text: str) -> Iterator[Row]:
 
 def _json_document(name: str, text: str, needed: Needed, records: Records) -> list[Row]:
     """An array of records, alone or under one key of an object, or an object that gives each id's text."""
-    document = _parse_json(name, text, "; if it has one record a line, end its name with .jsonl")
+    document = _parse_json(name, text, "; a file with one record a line must be named .jsonl")
     if isinstance(document, dict):
         arrays = {key: value for key, value in document.items() if value and _is_records(value)}
         tables = [key for key, array in arrays.items() if has_columns(set(map(column_name, array[0])), needed)]

@@ -11,7 +11,7 @@ SEPARATORS = "-_. "
 # Each may name a folder, a part of a file's name or a manifest's column. Where a frame has two files of one role, the
 # earlier name wins. "label" stands for every image that is made from a frame and is of no use here.
 NAMES = {
-    "colour": "color colour rgb image img frame photo jpeg_image color_raw rgb_raw".split(),
+    "colour": "color colour rgb image img frame photo picture jpeg_image color_raw rgb_raw".split(),
     "depth": (
         "aligned_depth_to_color aligned_depth depth_aligned registered_depth depth_registered depth "
         "sync_depth raw_depth depth_raw depth_bfx depth_filled"
@@ -26,6 +26,8 @@ NAMES = {
 }
 # An object or a photograph may be called one of these.
 EVERYDAY = ("mask", "label", "normal", "instance", "gt", "ir", "confidence")
+# A folder called `frames` holds images, but one called `frame` holds views of a frame.
+_OBJECT_FOLDERS = ("frame", "photo", "picture")
 
 ROLE_OF = {name: role for role, names in NAMES.items() for name in names}
 _BY_LETTERS = {name.replace("_", ""): name for name in ROLE_OF}
@@ -112,7 +114,7 @@ def role_folders(folder: str) -> list[Folder]:
     """The innermost comes first."""
     parts, found = folder.split("/"), []
     for level, part in reversed(list(enumerate(parts))):
-        if part.lower() != "frame" and (name := role_name(part)):  # `frames` holds images, but a `frame` is a thing
+        if part.lower() not in _OBJECT_FOLDERS and (name := role_name(part)):
             found.append(Folder(name, "/".join(parts[: level + 1]), "/".join(parts[:level] + parts[level + 1 :])))
     return found
 
