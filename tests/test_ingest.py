@@ -172,7 +172,7 @@ def test_bad_files_are_rejected_with_their_reasons_and_the_run_goes_on(ingest, i
     save_image(folder / "ball_1_1_4_depthcrop.png", DEPTH)
     os.truncate(save_image(folder / "ball_1_1_5_crop.png"), 200 * 2**20)
     counts, tables = ingest(images)
-    reasons = ["truncated", "not a PNG", "8-bit", "depth size is 24x20", "limit of 128 MiB"]
+    reasons = ["truncated", "not a PNG or JPEG", "8-bit", "depth size is 24x20", "limit of 128 MiB"]
     for frame, (row, reason) in enumerate(zip(tables["rejects"].to_pylist(), reasons, strict=True), 1):
         assert row["source"].startswith(f"ball/ball_1/ball_1_1_{frame}_") and reason in row["reason"]
     assert (counts["frames"], counts["with_depth"]) == (126, 124)

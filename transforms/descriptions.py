@@ -153,7 +153,7 @@ def _check_no_row_is_swallowed(source: str, lines: list[Line], matcher: Matcher)
     for line in lines:
         for inner in line.text.split("\n")[1:]:
             first, *others = (cell.strip() for cell in re.split(f"[{DELIMITERS}]", inner))
-            for key in [first, *filter(names_a_file, others)] if others else []:
+            for key in [*filter(names_a_file, others), first] if others else []:
                 if key and _is_known(matcher, key, line.kind):
                     raise WordsightError(
                         f"{source}, line {line.place}: a quote is left open, and takes in the row of {key}. "
