@@ -80,7 +80,7 @@ def test_the_uw_layout_is_read_whole(ingest, images):
 def test_a_full_frame_is_cropped_by_its_mask_unless_its_crop_is_there(ingest, tmp_path):
     colour, mask = np.random.default_rng(0).integers(0, 255, (480, 640, 3), np.uint8), np.zeros((480, 640), bool)
     mask[200:250, 300:340] = True
-    depth = np.arange(480 * 640, dtype=np.uint16).reshape(480, 640)
+    depth = (500 + np.arange(480 * 640) % 1999).astype(np.uint16).reshape(480, 640)
     folder = tmp_path / "full/ball/ball_1"
     for frame in ("ball_1_1_1", "ball_1_1_2"):
         for ending, array in (("", colour), ("_depth", depth), ("_mask", mask)):
