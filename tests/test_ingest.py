@@ -80,7 +80,7 @@ def test_the_uw_layout_is_read_whole(ingest, images):
 def test_a_full_frame_is_cropped_by_its_mask_unless_its_crop_is_there(ingest, tmp_path):
     colour, mask = np.random.default_rng(0).integers(0, 255, (480, 640, 3), np.uint8), np.zeros((480, 640), bool)
     mask[200:250, 300:340] = True
-    depth = np.arange(480 * 640, dtype=np.uint16).reshape(480, 640)
+    depth = (500 + np.arange(480 * 640) % 1999).astype(np.uint16).reshape(480, 640)
     folder = tmp_path / "full/ball/ball_1"
     for frame in ("ball_1_1_1", "ball_1_1_2"):
         for ending, array in (("", colour), ("_depth", depth), ("_mask", mask)):
@@ -110,6 +110,14 @@ def test_plain_folders_take_ids_from_paths_and_other_files_are_passed_over(inges
         ("mug/mug_3/a [1]", "mug_3", "mug"),
     ]
     assert (counts["with_depth"], counts["rejects"]) == (0, 0)
+    assert counts["passed_over"]["files"] == {
+        "of type .db": {"count": 1, "example": "mug/1/Thumbs.db"},
+        "of type .txt": {"count": 1, "example": "notes.txt"},
+        "with a hidden name": {"count": 2, "example": "mug/.DS_Store"},
+    }
+    (tmp_path / "plain/more.txt").write_text("junk")
+    counts, _ = ingest(tmp_path / "plain", text="mug/1,a mug")
+    assert (counts["computed"], counts["passed_over"]["files"]["of type .txt"]["count"]) == (0, 2)
 
 
 def test_a_manifest_lists_any_layout(ingest, place, tmp_path):
@@ -118,25 +126,26 @@ def test_a_manifest_lists_any_layout(ingest, place, tmp_path):
     sheet = "\ufeffMy frames\r\nColor;Depth;Object;Notes\r\n"
     sheet += "..\\rgb\\0.png; ../d/0.png;cup;x\r\n../rgb/1 [b].png;;bowl;\r\n../gone.png;;bowl;"
     write(f"{place}/lists/frames.csv", sheet.encode())
-    _, tables = ingest(f"{place}/lists/frames.csv", "input.max_rejected=0.5", text="cup,a cup\n1 [b].png,a bowl")
+    counts, tables = ingest(f"{place}/lists/frames.csv", "input.max_rejected=0.5", text="cup,a cup\n1 [b].png,a bowl")
     assert tables["frames"].select(["object_id", "category", "has_depth"]).to_pylist() == [
         {"object_id": "cup", "category": None, "has_depth": True},
         {"object_id": "bowl", "category": None, "has_depth": False},
     ]
     assert tables["descriptions"]["match"].to_pylist() == ["object", "frame"]
     assert tables["rejects"]["source"].to_pylist() == ["../gone.png"]
+    assert counts["passed_over"]["columns"] == {"frames.csv": ["notes"]}
 
 
 def test_a_manifests_names_read_alike_however_they_are_typed():
     rows = ["image,object,category", "1.png,café mug,mug", "2.png,Cafe\u0301\u00a0Mug,MUG", "3.png,café mug,mug"]
-    assert {(e.object_id, e.category) for e in read_manifest("m.csv", "\n".join(rows).encode())} == {
+    assert {(e.object_id, e.category) for e in read_manifest("m.csv", "\n".join(rows).encode()).entries} == {
         ("café mug", "mug")
     }
 
 
 def test_credentials_in_a_manifest_stay_out_of_ids():
     rows = b"image,object\ns3://KEY:se/cret@bucket/rgb/1.png,a\nhttps://token@host/2.png?signature=x.y,a"
-    assert [entry.frame_id for entry in read_manifest("m.csv", rows)] == ["bucket/rgb/1", "host/2"]
+    assert [entry.frame_id for entry in read_manifest("m.csv", rows).entries] == ["bucket/rgb/1", "host/2"]
 
 
 def test_a_wrapped_flat_set_dated_crops_and_unflagged_utf8_names_keep_their_objects(ingest, tmp_path):
@@ -255,3 +264,16 @@ def test_a_sample_sheet_is_stratified_safe_in_a_spreadsheet_and_reads_back(inges
     counts, _ = ingest(tmp_path / "set", text="\n".join(f"{row['image']},a thing" for row in rows))
     assert counts["matches"] == {"frame": 5}
     assert "exists" in cli("sample", "--images", tmp_path / "set", "--output", sheet, status=1).err
+
+
+def test_webp_colour_and_float_depth_are_read_from_folders_of_their_own(ingest, tmp_path):
+    metres = DEPTH.astype(np.float32) / 1000
+    for split in ("train", "val"):
+        save_image(tmp_path / f"set/{split}/cup/rgb/0.webp")
+    save_image(tmp_path / "set/train/cup/depth/0.tiff", metres)
+    (tmp_path / "set/val/cup/depth").mkdir()
+    np.save(tmp_path / "set/val/cup/depth/0.npy", metres)
+    counts, tables = ingest(tmp_path / "set", text="val/cup/rgb/0.webp,a cup")
+    assert (counts["frames"], counts["objects"], counts["matches"]) == (2, 1, {"frame": 1})
+    for depth in tables["frames"]["depth"].to_pylist():
+        assert np.array_equal(Image.open(io.BytesIO(depth)), DEPTH)
