@@ -2,6 +2,7 @@ import unicodedata
 
 import pytest
 
+from wordsight.transforms.taught import TaughtPhrases
 from wordsight.transforms.words import Tokeniser
 
 
@@ -46,7 +47,62 @@ def test_a_description_does_not_assert_what_it_denies():
     assert [word.spelling for word in Tokeniser().description("a red apple, not a tomato")] == ["red", "apple"]
 
 
+def read(text, taught, trained=("red", "mug"), tokeniser=None):
+    tokeniser = tokeniser or Tokeniser()
+    phrases = TaughtPhrases(taught, tokeniser.fold, tokeniser.stem, trained)
+    return ["-" * word.negated + word.spelling for word in tokeniser.words(text, taught=phrases)]
+
+
 def test_a_taught_phrase_keeps_its_stop_words():
-    tokeniser = Tokeniser()
-    found = tokeniser.words("not my meds, the other meds", taught={tokeniser.phrase_stem("My Meds")}, longest=2)
-    assert [(word.spelling, word.negated) for word in found] == [("my meds", True), ("meds", False)]
+    assert read("not my meds, the other meds", ["My Meds"]) == ["-My Meds", "meds"]
+
+
+@pytest.mark.parametrize("tokeniser", [Tokeniser(), Tokeniser(paper=True)])
+@pytest.mark.parametrize(
+    "phrase",
+    """Mr. Bear|1.5 l bottle|1,5 l bottle|No. 5|salt, coarse|Yahoo! cap|R2-D2|Ana's mug|C++ book|50% cocoa|../=zorp
+    |hand me down|pick up truck|can you|no sugar cola|forget me not|don't touch box|this or that|my 🧸|3:1 oil""".split(
+        "|"
+    ),
+)
+def test_a_taught_phrase_is_found_whatever_it_holds(phrase, tokeniser):
+    phrase = phrase.strip()
+    assert read(phrase.upper(), [phrase], tokeniser=tokeniser) == [phrase]
+    assert read(f"the red {phrase}, please.", [phrase], tokeniser=tokeniser) == ["red", phrase]
+    assert read(f"a mug, not {phrase}", [phrase], tokeniser=tokeniser) == ["mug", f"-{phrase}"]
+
+
+@pytest.mark.parametrize(
+    "phrases",
+    [
+        ("my glass", "my glasses"),
+        ("1.5 l bottle", "15 l bottle", "5 l bottle", "1/5 l bottle"),
+        ("C book", "C++ book", "C# book"),
+        ("pick up truck", "truck"),
+        ("don't touch", "can't touch"),
+        ("my 🧸", "my 🚗"),
+    ],
+)
+def test_taught_words_that_differ_stay_apart(phrases):
+    assert len({Tokeniser().phrase_key(phrase) for phrase in phrases}) == len(phrases)
+    assert [read(f"bring me {phrase}", phrases) for phrase in phrases] == [[phrase] for phrase in phrases]
+
+
+@pytest.mark.parametrize(
+    ("text", "taught", "expected"),
+    [
+        ("my mugs", "my mug", ["my mug"]),
+        ("mr bear", "Mr. Bear", ["Mr. Bear"]),
+        ("Mr. Bear", "mr bear", ["mr bear"]),
+        ("Ana’s mug", "Ana's mug", ["Ana's mug"]),
+        (unicodedata.normalize("NFD", "José's mug"), "josé's mug", ["josé's mug"]),
+        ("the mug", "mugs", ["mug"]),
+        ("my mug", "my 🧸", ["mug"]),
+        ("not red, mug", "red mug", ["-red", "mug"]),
+        ("can you hand me the mug", "can", ["mug"]),
+        ("can you hand me the can", "can", ["can"]),
+        ("a mug that isn't red", "T", ["mug", "-red"]),
+    ],
+)
+def test_other_forms_of_a_taught_phrase_are_found_but_not_other_words(text, taught, expected):
+    assert read(text, [taught]) == expected

@@ -8,6 +8,7 @@ from rapidfuzz import fuzz, process
 
 from wordsight.transforms.classifiers import Classifiers, log_sigmoid, logit, sigmoid
 from wordsight.transforms.languages import language
+from wordsight.transforms.taught import TaughtPhrases
 from wordsight.transforms.words import Tokeniser
 
 # A word this long that is this like a known one (in percent) is read as a misspelling of it.
@@ -29,9 +30,12 @@ class Reader:
 
     def __init__(self, classifiers: Classifiers, tokeniser: Tokeniser) -> None:
         self.classifiers, self.tokeniser = classifiers, tokeniser
-        self.rows = {stem: row for row, stem in enumerate(classifiers.stem)}
-        self.taught = set(classifiers.stem[classifiers.taught])
-        self.longest = max((stem.count(" ") + 1 for stem in self.taught), default=0)
+        self.rows = {classifiers.stem[row]: int(row) for row in np.flatnonzero(~classifiers.taught)}
+        self._taught_rows = {classifiers.word[row]: int(row) for row in np.flatnonzero(classifiers.taught)}
+        self._taught = None
+        if self._taught_rows:
+            trained = set(classifiers.word[~classifiers.taught])
+            self._taught = TaughtPhrases(self._taught_rows, tokeniser.fold, tokeniser.stem, trained)
         self.cutoffs = logit(classifiers.threshold)
         self._by_initial = defaultdict(list)
         for stem in classifiers.stem[~classifiers.taught]:
@@ -40,8 +44,8 @@ class Reader:
     def read(self, text: str) -> Phrase:
         negated: dict[int, bool] = {}
         unknown, sure = [], set()
-        for word in self.tokeniser.words(text, self.rows, self.taught, self.longest):
-            row = self.rows.get(word.stem)
+        for word in self.tokeniser.words(text, self.rows, self._taught):
+            row = (self._taught_rows if word.taught else self.rows).get(word.stem)
             sure.add(row)
             if row is None and word.spelling not in language(self.tokeniser.language).doubtful:
                 unknown.append(word.spelling)

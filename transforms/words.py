@@ -10,6 +10,7 @@ import regex
 
 from wordsight.schemas.config import Config
 from wordsight.transforms.languages import ENGLISH, language
+from wordsight.transforms.taught import TaughtPhrases, spelling_key
 
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[.,;:!?।。，、]")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
@@ -25,6 +26,7 @@ class Word(NamedTuple):
     stem: str
     spelling: str
     negated: bool = False
+    taught: bool = False  # if so, both the stem and the spelling are the phrase as it was taught
 
 
 def paper_words(text: str) -> list[str]:
@@ -37,14 +39,18 @@ class Tokeniser:
     language: str = "en"
     paper: bool = False
 
+    def fold(self, text: str) -> str:
+        """In lower case, with accents composed."""
+        text = unicodedata.normalize("NFC", text)
+        if self.language in ("tr", "az"):
+            text = text.replace("İ", "i").replace("I", "ı")
+        return text.lower()
+
     def split(self, text: str) -> list[str]:
         """Every token in lower case, stop words and the ends of clauses included."""
         if self.paper:
             return text.lower().translate(_PAPER_PUNCTUATION).split()
-        text = unicodedata.normalize("NFC", text)
-        if self.language in ("tr", "az"):
-            text = text.replace("İ", "i").replace("I", "ı")
-        text = text.lower()
+        text = self.fold(text)
         if self.language == "en":
             text = _REQUEST.sub(" ", _CONTRACTED.sub("not", text))
         return _TOKEN.findall(text)
@@ -52,8 +58,12 @@ class Tokeniser:
     def stem(self, token: str) -> str:
         return token if self.paper else language(self.language).stem(token)
 
+    def phrase_key(self, phrase: str) -> tuple[str, ...]:
+        """What two spellings of one taught word share. Case and punctuation do not count, but endings do."""
+        return spelling_key(self.fold(phrase))
+
     def phrase_stem(self, phrase: str) -> str:
-        """The key of a taught word or phrase, in which no word is a stop word."""
+        """A taught phrase's entry in the `stem` column, in which no word is a stop word."""
         return " ".join(self.stem(token) for token in self.split(phrase) if token[0].isalnum())
 
     def description(self, text: str) -> list[Word]:
@@ -62,16 +72,15 @@ class Tokeniser:
             return [Word(word, word) for word in paper_words(text)]
         return [word for word in self.words(text) if not word.negated]
 
-    def words(self, text: str, known: Container[str] = (), taught: Container[str] = (), longest: int = 0) -> list[Word]:
-        """Words in order, less stop words. `taught` holds stems of phrases of up to `longest` words."""
-        rules, tokens = language(self.language), self.split(text)
+    def words(self, text: str, known: Container[str] = (), taught: TaughtPhrases | None = None) -> list[Word]:
+        """Words in order, less stop words. A taught phrase is one word, whatever it holds."""
+        rules = language(self.language)
         words: list[Word] = []
-        negating, whole, after_word, position = False, False, False, 0
-        while position < len(tokens):
+        negating, whole, after_word = False, False, False
+        for token in self._split_round(text, taught) if taught else self.split(text):
             count = len(words)
-            token, span = tokens[position], self._taught_span(tokens[position : position + longest], taught)
-            if span:
-                words.append(Word(" ".join(map(self.stem, span)), " ".join(span), negating))
+            if isinstance(token, Word):
+                words.append(token._replace(negated=negating))
                 negating = False
             elif not token[0].isalnum():
                 negating = False
@@ -88,13 +97,19 @@ class Tokeniser:
                 words += [Word(self.stem(piece), piece, negating) for piece in _pieces(token)]
                 negating &= whole or (token in rules.doubtful and self.stem(token) not in known)
             after_word = len(words) > count
-            position += len(span) or 1
         return words
 
-    def _taught_span(self, tokens: list[str], taught: Container[str]) -> list[str]:
-        while tokens and " ".join(map(self.stem, tokens)) not in taught:
-            tokens.pop()
-        return tokens
+    def _split_round(self, text: str, taught: TaughtPhrases) -> list[str | Word]:
+        """As `split`, but taught phrases are found first, since it would drop or change parts of them."""
+        text = self.fold(text)
+        patterns = (_REQUEST, _CONTRACTED) if self.language == "en" else ()
+        idioms = [range(*found.span()) for pattern in patterns for found in pattern.finditer(text)]
+        tokens: list[str | Word] = []
+        position = 0
+        for mention in taught.mentions(text, idioms):
+            tokens += [*self.split(text[position : mention.start]), Word(mention.phrase, mention.phrase, taught=True)]
+            position = mention.end
+        return [*tokens, *self.split(text[position:])]
 
 
 def tokeniser_for(config: Config) -> Tokeniser:

@@ -5,7 +5,8 @@ import os
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from contextlib import contextmanager
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import fsspec
 from fsspec.asyn import AsyncFileSystem, sync
@@ -28,12 +29,30 @@ class Stat(NamedTuple):
     stamp: str  # changes whenever the content does
 
 
+class Denied(WordsightError, PermissionError):
+    """Object storage refused a request."""
+
+
+@contextmanager
+def explaining_denial(
+    fs: fsspec.AbstractFileSystem, action: Literal["read", "list", "write"], uri: URI
+) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError as error:
+        if "s3" not in fs.protocol:
+            raise
+        raise Denied(redact(f"cannot {action} {os.fspath(uri)} ({error}): {s3.why_denied(fs, action)}")) from None
+
+
 def locate(uri: URI) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system, which never caches a listing, and the path on it."""
     uri = os.fspath(uri)
     remember(uri)
     uri, options = s3.options(uri, CONNECTIONS) if uri.startswith(s3.SCHEMES) else (uri, {})
     fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options)
+    if uri.startswith(s3.SCHEMES) and not s3.has_credentials(fs):
+        fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options, anon=True)
     return fs, path.rstrip("/") or "/"
 
 
@@ -58,7 +77,8 @@ def stat(uri: URI) -> Stat | None:
     try:
         if is_local(fs):
             return None if os.path.isdir(path) else _local_stat(path)
-        info = fs.info(path)
+        with explaining_denial(fs, "read", uri):
+            info = fs.info(path)
     except FileNotFoundError:
         raise WordsightError(f"{redact(os.fspath(uri))}: no such file or folder") from None
     return None if info["type"] == "directory" else _remote_stat(info)
@@ -110,8 +130,9 @@ def walk(uri: URI, keep: Callable[[str], bool] = bool, large: bool = False) -> d
         named = ((info["name"][len(root) + 1 :], info) for info in infos)
         return {path: _remote_stat(info) for path, info in named if path and not path.endswith("/") and keep(path)}
 
-    top, folders = s3.split_listing(fs, root) if large and "s3" in fs.protocol else ([], [root])
-    parts = concurrently(lambda folder: kept(fs.find(folder, detail=True, withdirs=False).values()), folders, 8)
+    with explaining_denial(fs, "list", uri):
+        top, folders = s3.split_listing(fs, root) if large and "s3" in fs.protocol else ([], [root])
+        parts = concurrently(lambda folder: kept(fs.find(folder, detail=True, withdirs=False).values()), folders, 8)
     return {path: found for part in (kept(top), *parts) for path, found in part.items()}
 
 
@@ -154,5 +175,10 @@ def concurrently(function: Callable[[T], R], items: Iterable[T], threads: int = 
 
 
 def exists(uri: URI) -> bool:
+    """To a reader who may not list the bucket, S3 reports a missing file as a refusal."""
     fs, path = locate(uri)
-    return fs.exists(path)
+    try:
+        with explaining_denial(fs, "read", uri):
+            return fs.exists(path)
+    except Denied:
+        return False

@@ -44,7 +44,7 @@ class Model:
         return self.classifiers.word.tolist()
 
     def table(self, name: str) -> tables.Table:
-        return tables.open_table(self.store, self.record["tables"][name])
+        return tables.from_manifest(self.store, self.record["tables"][name])
 
     def look(self, images: Iterable[Any]) -> Scene:
         """Encode candidates once. Each is a path, a URI, an array, a (colour, depth) pair or a `View`."""
@@ -90,4 +90,14 @@ class Model:
         """
         from wordsight.teach import teach
 
-        return teach(self, word, images if isinstance(images, Scene) else self.look(images), user, replace)
+        scene = images if isinstance(images, Scene) else self.look(images)
+        return Model(self.store, teach(self, word, scene, user, replace))
+
+    def forget(self, word: str | None = None, *, user: str) -> "Model":
+        """Forget one of a user's words, or with no word the whole user. The next `gc` removes the images.
+
+        It gives the user's new version, or the current model once the user has gone. No rollback undoes it.
+        """
+        from wordsight.forget import forget
+
+        return Model(self.store, forget(self.store, user, word) or registry.resolve(self.store))

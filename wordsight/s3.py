@@ -3,8 +3,11 @@
 import os
 from contextlib import suppress
 from datetime import datetime
+from functools import cache
 from typing import Any
 from urllib.parse import unquote
+
+from fsspec.asyn import sync
 
 from wordsight.redact import USER_INFO
 
@@ -23,6 +26,27 @@ def options(uri: str, connections: int) -> tuple[str, dict[str, Any]]:
         chosen |= {"key": unquote(found["user"]), "secret": unquote(found["secret"] or "")}
         uri = uri[: found.start()] + uri[found.end() :]
     return uri, chosen
+
+
+@cache
+def has_credentials(fs: Any) -> bool:
+    """Whether any were given or can be found. Without them requests go unsigned, which a public bucket accepts."""
+    if fs.key or "aws_access_key_id" in fs.client_kwargs:
+        return True
+    fs.connect()
+    return not fs.anon and sync(fs.loop, fs.session.get_credentials) is not None
+
+
+def why_denied(fs: Any, action: str) -> str:
+    permission = {"read": "s3:GetObject", "list": "s3:ListBucket", "write": "s3:PutObject"}[action]
+    cause = (
+        f"no AWS credentials were found, and the bucket does not give everyone {permission}"
+        if fs.anon
+        else f"the credentials are wrong or lack {permission}"
+    )
+    if action == "read":
+        return f"either it does not exist, or {cause}. Without s3:ListBucket, S3 does not say which"
+    return cause
 
 
 def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:

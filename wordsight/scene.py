@@ -43,17 +43,20 @@ class Scene:
         scores = parts.sum(1, dtype=np.float64)
         odds = np.exp(scores - scores.max(initial=-np.inf))
         order = np.argsort(-scores, kind="stable")[:top]
-        names = [
-            "not " * int(no) + word
-            for word, no in zip(self._reader.classifiers.word[read.words], read.negated, strict=True)
-        ]
-        terms = pl.DataFrame([pl.Series(name, column) for name, column in zip(names, parts[order].T, strict=True)])
+        # A taught "not red" and the negation of "red" share a name, and so a field.
+        named: dict[str, np.ndarray] = {}
+        for word, negated, term in zip(
+            self._reader.classifiers.word[read.words], read.negated, parts[order].T, strict=True
+        ):
+            name = f"not {word}" if negated else word
+            named[name] = named[name] + term if name in named else term
+        terms = pl.DataFrame([pl.Series(name, term) for name, term in named.items()])
         return pl.DataFrame(
             [
                 pl.Series("index", order),
                 pl.Series("probability", odds[order] / odds.sum()),
                 pl.Series("fits", self._reader.fits(read, logits[order])),
-                terms.to_struct("parts") if names else pl.Series("parts", [None] * len(order)),
+                terms.to_struct("parts") if named else pl.Series("parts", [None] * len(order)),
                 pl.Series("unknown", [pl.Series(read.unknown, dtype=pl.String)]).new_from_index(0, len(order)),
             ]
         )

@@ -26,7 +26,7 @@ for name, summary in stages.STAGES.items():
     app.command(name, help=summary)(stages.run)
 for command in (
     *(stages.demo, stages.evaluate, data.fetch, data.sample),
-    *(ask.describe, ask.resolve, ask.search, teaching.teach),
+    *(ask.describe, ask.resolve, ask.search, teaching.teach, teaching.forget),
     *(manage.status, manage.models, manage.report, manage.promote, manage.rollback, manage.gc),
 ):
     app.command()(command)

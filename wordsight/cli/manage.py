@@ -1,5 +1,6 @@
 """Commands that look after a store."""
 
+import logging
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
@@ -10,7 +11,10 @@ if TYPE_CHECKING:
     from wordsight.store.store import Store
 
 
-def _open(uri: str) -> "Store":
+log = logging.getLogger(__name__)
+
+
+def open_store(uri: str) -> "Store":
     from wordsight import files
     from wordsight.store.store import Store
 
@@ -29,7 +33,7 @@ def status(
     from wordsight.store import registry, runs
     from wordsight.store.store import POINTER
 
-    opened = _open(store)
+    opened = open_store(store)
     current, recent = opened.record(POINTER), runs.runs(opened)[:last]
     whole = current and registry.is_whole(opened, registry.resolve(opened, current["model"]))
     if as_json:
@@ -59,8 +63,8 @@ def models(store: StoreOption, as_json: JsonOption = False) -> None:
     from wordsight.store import registry
     from wordsight.store.store import POINTER
 
-    opened = _open(store)
-    current, aliases = (opened.record(POINTER) or {}).get("model"), registry.aliases(opened)
+    opened = open_store(store)
+    current, aliases = (opened.record(POINTER) or {}).get("model"), registry.aliases(opened, log.warning)
     rows: list[dict[str, Any]] = [
         {
             "model": version["model"],
@@ -72,7 +76,7 @@ def models(store: StoreOption, as_json: JsonOption = False) -> None:
             "taught_on": version.get("base"),
             "aliases": [name for name, pointer in aliases.items() if pointer["model"] == version["model"]],
         }
-        for version in registry.versions(opened)
+        for version in registry.versions(opened, log.warning)
     ]
     if as_json:
         emit(rows)
@@ -94,7 +98,7 @@ def report(
     from wordsight.schemas.errors import WordsightError
     from wordsight.store import registry, runs
 
-    opened = _open(store)
+    opened = open_store(store)
     record = registry.resolve(opened, version, alias)
     name = record.get("base", record["model"])
     finished = (run for run in reversed(runs.runs(opened)) if run["model"] == name and "report" in run)
@@ -125,7 +129,7 @@ def _move(store: str, alias: str | None, move: Any) -> None:
     from wordsight.store.leases import lease
     from wordsight.teach import carry_lessons
 
-    with lease(opened := _open(store), "promote"):
+    with lease(opened := open_store(store), "promote"):
         say(f"{alias or 'The current model'} is now {move(opened)['model']}.")
         for user, version in carry_lessons(opened).items():
             say(f"{user}'s words are now in {version}.")
@@ -140,7 +144,7 @@ def gc(
     """Remove old versions, and the files that nothing else needs."""
     from wordsight.store.gc import collect
 
-    sweep = collect(_open(store), keep_days, dry_run)
+    sweep = collect(open_store(store), keep_days, dry_run)
     if as_json:
         emit({"dry_run": dry_run, "files": sweep.files, "waiting_for": sweep.waiting_for})
     elif sweep.waiting_for:

@@ -1,6 +1,7 @@
 """Leases keep `gc` and writers apart. Each side announces itself first, and then looks for the other."""
 
 import logging
+import re
 import socket
 import threading
 import time
@@ -10,19 +11,22 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from wordsight.store.store import Record, Store, age, dump, now
+from wordsight.store import shapes
+from wordsight.store.store import OnDamage, Record, Store, age, dump, now, pass_over
 
 RENEW_SECONDS, EXPIRY_SECONDS = 30, 300
+_LEASE_FILE = re.compile(r"\w[\w-]*\.json")
 log = logging.getLogger(__name__)
 
 
-def live(store: Store) -> dict[str, Record]:
+def live(store: Store, on_damage: OnDamage = pass_over) -> dict[str, Record]:
     """Leases by holder. One lapses when it is not renewed, or at once when its process on this machine is gone."""
 
     def is_live(lease: Record) -> bool:
         return age(lease["created"]) < EXPIRY_SECONDS and (lease["machine"] != _machine() or _running(lease["pid"]))
 
-    return {name.removesuffix(".json"): lease for name, lease in store.records("leases").items() if is_live(lease)}
+    found = store.records("leases", _LEASE_FILE, shapes.Lease, on_damage)
+    return {name.removesuffix(".json"): lease for name, lease in found.items() if is_live(lease)}
 
 
 def _machine() -> str:

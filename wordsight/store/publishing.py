@@ -37,7 +37,7 @@ def publish(store: Store, record: Record, max_drop: float) -> Verdict:
             raise WordsightError(f"{name} lost a table before it could be published; run again")
         return registry.pointer_to(version, registry.history_after(pointer, version), record["started"])
 
-    store.update(POINTER, change)
+    registry.move(store, None, change)
     return verdicts[-1]
 
 

@@ -1,6 +1,7 @@
 """The record that every run leaves."""
 
 import platform
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -9,9 +10,10 @@ from importlib.metadata import version
 
 from wordsight.redact import redact
 from wordsight.schemas.config import Config
-from wordsight.store import leases
-from wordsight.store.store import Record, Store, dump, now
+from wordsight.store import leases, shapes
+from wordsight.store.store import OnDamage, Record, Store, dump, now, pass_over
 
+NAME = r"\d{8}T\d{6}Z-[0-9a-f]{6}"
 LIBRARIES = ("wordsight", "apache-beam", "ray", "torch", "transformers", "pyarrow")
 
 
@@ -63,9 +65,10 @@ def explain(error: BaseException) -> str:
     )
 
 
-def runs(store: Store) -> list[Record]:
+def runs(store: Store, on_damage: OnDamage = pass_over) -> list[Record]:
     """Newest first. A run that stopped without a word was killed."""
-    found, alive = store.records("runs").values(), leases.live(store)
+    found = store.records("runs", re.compile(rf"{NAME}\.json"), shapes.Run, on_damage).values()
+    alive = leases.live(store)
     killed = {"outcome": "killed", "message": "It stopped without a word: it was killed, or it lost the store."}
     marked = [run | killed if run["outcome"] == "running" and run["run"] not in alive else run for run in found]
     return sorted(marked, key=lambda run: run["started"], reverse=True)

@@ -3,15 +3,17 @@
 import hashlib
 import json
 import os
-import time
+import re
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
+import regex
 from filelock import FileLock
+from pydantic import BaseModel, ValidationError
 
 from wordsight import files
 from wordsight.redact import redact
@@ -20,6 +22,21 @@ from wordsight.schemas.errors import WordsightError
 FORMAT = 1
 POINTER = "current.json"
 Record = dict[str, Any]
+Shape = type[BaseModel] | None
+# On S3 a record lists the ids of its latest updates, so a writer whose reply was lost can tell that it succeeded.
+REMEMBERED_UPDATES = 20
+_JSON = re.compile(r".*\.json", re.DOTALL)
+
+
+class Damaged(WordsightError):
+    """A record that is there, but cannot be understood."""
+
+
+OnDamage = Callable[[Damaged], None]
+
+
+def pass_over(damage: Damaged) -> None:
+    """For callers that can do without a damaged record."""
 
 
 def fingerprint(*parts: Any) -> str:
@@ -63,33 +80,45 @@ class Store:
         return store
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes:
-        return self.fs.cat_file(f"{self.root}/{path}", start=start, end=end)
+        with files.explaining_denial(self.fs, "read", f"{self}/{path}"):
+            return self.fs.cat_file(f"{self.root}/{path}", start=start, end=end)
 
-    def record(self, path: str) -> Record | None:
+    def record(self, path: str, shape: Shape = None) -> Record | None:
+        """None if it is missing. It is damaged unless it has the fields of `shape`."""
         try:
-            return self._parse(path, self.read(path))
+            return self._parse(path, self.read(path), shape)
         except FileNotFoundError:
             return None
 
-    def records(self, folder: str) -> dict[str, Record]:
-        """The JSON files under a folder that a store wrote, by their path within it."""
+    def records(
+        self,
+        folder: str,
+        names: "re.Pattern[str] | regex.Pattern[str]" = _JSON,
+        shape: Shape = None,
+        on_damage: OnDamage = pass_over,
+    ) -> dict[str, Record]:
+        """The records under a folder whose paths within it match `names`, by those paths."""
 
         def read(name: str) -> Record | None:
-            with suppress(FileNotFoundError, json.JSONDecodeError, UnicodeDecodeError):
-                data = self.read(f"{folder}/{name}")
-                if isinstance(record := json.loads(data), dict) and "format" in record:
-                    return self._parse(f"{folder}/{name}", data)
-            return None
+            try:
+                return self.record(f"{folder}/{name}", shape)
+            except Damaged as damage:
+                on_damage(damage)
+                return None
 
-        names = sorted(name for name in self.list(folder) if name.endswith(".json"))
-        return {name: record for name, record in zip(names, files.concurrently(read, names), strict=True) if record}
+        paths = sorted(filter(names.fullmatch, self.list(folder)))
+        return {path: record for path, record in zip(paths, files.concurrently(read, paths), strict=True) if record}
 
-    def _parse(self, path: str, data: bytes) -> Record:
+    def _parse(self, path: str, data: bytes, shape: Shape) -> Record:
         try:
             record = json.loads(data)
             newer = record["format"] > FORMAT
-        except (ValueError, TypeError, KeyError):
-            raise WordsightError(f"{self}/{path} is damaged; restore it, or delete it and run again") from None
+            if shape and not newer:
+                shape.model_validate(record)
+        except (ValueError, TypeError, KeyError) as error:
+            raise Damaged(
+                f"{self}/{path} is damaged ({_fault(error)}); mend or restore it, or delete it and run again"
+            ) from None
         if newer:
             raise WordsightError(
                 f"{self}/{path} has store format {record['format']}, "
@@ -107,7 +136,7 @@ class Store:
 
     def write(self, path: str, data: bytes) -> None:
         if not self.local:
-            self.fs.pipe_file(f"{self.root}/{path}", data)
+            self._put(path, data)
             return
         with self._staged(path, data) as commit:
             commit()
@@ -115,27 +144,53 @@ class Store:
     def create(self, path: str, data: bytes) -> bool:
         """Write a file unless it exists, and say whether it was written."""
         if not self.local:
-            return _wins(lambda: self.fs.pipe_file(f"{self.root}/{path}", data, mode="create"))
+            return _wins(partial(self._put, path, data, mode="create"), partial(self._holds, path, data))
         with self._staged(path, data) as commit, self._locked():
             if absent := not os.path.exists(f"{self.root}/{path}"):
                 commit()
             return absent
 
-    def update(self, path: str, change: Callable[[Record | None], Record | None]) -> None:
-        """Replace a record with `change` of it, unless that is None. It runs again if another writer gets in first."""
+    def update(self, path: str, change: Callable[[Record | None], Record | None], shape: Shape = None) -> Record | None:
+        """Replace a record with `change` of it, unless that is None, and give that.
+
+        `change` runs again if another writer gets in first, but its result is written once at most.
+        """
         if "s3" not in self.fs.protocol:
-            with self._locked():
-                if (new := change(self.record(path))) is not None:
+            with self._locked() as check_lock:
+                if (new := change(self.record(path, shape))) is not None:
+                    check_lock()
                     self.write(path, dump(new))
-            return
+            return new
+        update = uuid.uuid4().hex[:16]
+
+        def landed() -> bool:
+            return update in (self.record(path) or {}).get("updates", [])
+
         while True:
             try:  # the tag is read first, so it can be staler than the record but never fresher
                 condition = {"IfMatch": self.fs.info(f"{self.root}/{path}")["ETag"]}
             except FileNotFoundError:
                 condition = {"IfNoneMatch": "*"}
-            new = change(self.record(path))
-            if new is None or _wins(partial(self.fs.pipe_file, f"{self.root}/{path}", dump(new), **condition)):
-                return
+            old = self.record(path, shape)
+            if (new := change(old)) is None:
+                return None
+            updates = [*(old or {}).get("updates", []), update][-REMEMBERED_UPDATES:]
+            if _wins(partial(self._put, path, dump(new | {"updates": updates}), **condition), landed):
+                return new
+
+    def remove_record(self, path: str) -> None:
+        """Remove a record that others `update`, so that an update under way does not bring it back."""
+        with nullcontext() if "s3" in self.fs.protocol else self._locked():
+            self.remove(path)
+
+    def _put(self, path: str, data: bytes, **options: str) -> None:
+        with files.explaining_denial(self.fs, "write", f"{self}/{path}"):
+            self.fs.pipe_file(f"{self.root}/{path}", data, **options)
+
+    def _holds(self, path: str, data: bytes) -> bool:
+        with suppress(FileNotFoundError):
+            return self.read(path) == data
+        return False
 
     @contextmanager
     def _staged(self, path: str, data: bytes) -> Iterator[Callable[[], None]]:
@@ -156,29 +211,38 @@ class Store:
                 os.remove(staged)
 
     @contextmanager
-    def _locked(self) -> Iterator[None]:
+    def _locked(self) -> Iterator[Callable[[], None]]:
+        """Gives the function that checks that the lock is still held. One on disk cannot lapse."""
+        from wordsight.store import lock
+
         if self.local:
-            with FileLock(f"{self.root}/.lock"):
-                yield
-            return
-        # Other object stores offer only an exclusive create. A lock that stands for a minute was left by a crash.
-        deadline = time.monotonic() + 60
-        while not self.create(".lock", b"") and time.monotonic() < deadline:
-            time.sleep(0.2)
-        try:
-            yield
-        finally:
-            self.remove(".lock")
+            with FileLock(f"{self.root}/{lock.LOCK}"):
+                yield lambda: None
+        else:
+            with lock.held(self) as check:
+                yield check
 
 
-def _wins(conditional_write: Callable[[], Any]) -> bool:
+def _fault(error: Exception) -> str:
+    if isinstance(error, ValidationError):
+        first = error.errors()[0]
+        return ": ".join([*map(str, first["loc"]), first["msg"]])
+    return str(error) if isinstance(error, ValueError) else "it has no store format"
+
+
+def _wins(conditional_write: Callable[[], None], landed: Callable[[], bool]) -> bool:
+    """Whether the write was made. One whose reply was lost is sent again by the client, and then loses to itself."""
     while True:
         try:
             conditional_write()
             return True
+        except files.Denied:
+            raise
         except OSError as error:
+            if landed():
+                return True
             code = getattr(error.__cause__, "response", {}).get("Error", {}).get("Code")
-            if isinstance(error, FileExistsError) or code == "PreconditionFailed":
+            if isinstance(error, FileExistsError) or code in ("PreconditionFailed", "NoSuchKey"):
                 return False
             if code != "ConditionalRequestConflict":  # S3 asks for a retry when two such writes collide
                 raise

@@ -16,7 +16,8 @@ import pyarrow.parquet as pq
 
 from wordsight.files import concurrently
 from wordsight.schemas.errors import WordsightError
-from wordsight.store.store import Record, Store, dump, now
+from wordsight.store import shapes
+from wordsight.store.store import Damaged, Record, Store, dump, now
 
 SHARD = re.compile(r"part-\d{5}\.parquet")
 
@@ -38,7 +39,17 @@ class Table:
         return [f"{self.folder}/{name}" for name in self.files]
 
     def read(self, columns: list[str] | None = None) -> pa.Table:
-        return pa.concat_tables(concurrently(lambda path: read_shard(self.store, path, columns), self.paths, 4))
+        return pa.concat_tables(concurrently(lambda name: self.read_shard(name, columns), self.files, 4))
+
+    def read_shard(self, name: str, columns: list[str] | None = None) -> pa.Table:
+        path = f"{self.folder}/{name}"
+        try:
+            data = self.store.read(path)
+        except FileNotFoundError:
+            raise _damaged(self.store, self.folder) from None
+        if len(data) != self.files[name]:
+            raise _damaged(self.store, self.folder)
+        return _parse_shard(self.store, path, data, columns)
 
     def notes(self) -> dict[str, Any]:
         """Each shard's notes, by its name."""
@@ -57,16 +68,30 @@ class Shard:
 
 def find(store: Store, folder: str) -> Table | None:
     """The table, if it is finished and still whole."""
-    manifest = store.record(f"{folder}.json")
-    if manifest is None or manifest["files"] != _parquet_files(store, folder):
-        return None
-    return Table(store, folder, manifest["files"], manifest["rows"], manifest["facts"])
+    with suppress(Damaged):
+        table = _listed(store, folder)
+        if table and table.files == _parquet_files(store, folder):
+            return table
+    return None
 
 
 def open_table(store: Store, folder: str) -> Table:
-    if (table := find(store, folder)) is None:
+    table = from_manifest(store, folder)
+    if table.files != _parquet_files(store, folder):
         raise _damaged(store, folder)
     return table
+
+
+def from_manifest(store: Store, folder: str) -> Table:
+    """The table, for a reader who may not list the store. Each shard is checked when it is read."""
+    if (table := _listed(store, folder)) is None:
+        raise _damaged(store, folder)
+    return table
+
+
+def _listed(store: Store, folder: str) -> Table | None:
+    manifest = store.record(f"{folder}.json", shapes.Manifest)
+    return Table(store, folder, manifest["files"], manifest["rows"], manifest["facts"]) if manifest else None
 
 
 def _damaged(store: Store, folder: str) -> WordsightError:
@@ -136,7 +161,10 @@ def write_shard(store: Store, path: str, table: pa.Table, notes: Any = None) -> 
 
 
 def read_shard(store: Store, path: str, columns: list[str] | None = None) -> pa.Table:
-    data = store.read(path)
+    return _parse_shard(store, path, store.read(path), columns)
+
+
+def _parse_shard(store: Store, path: str, data: bytes, columns: list[str] | None) -> pa.Table:
     try:
         return pq.ParquetFile(pa.BufferReader(data), page_checksum_verification=True).read(columns, use_threads=False)
     except (pa.ArrowInvalid, OSError) as error:

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from wordsight.files import concurrently
 from wordsight.schemas.tables import features
-from wordsight.store.tables import Table, read_shard
+from wordsight.store.tables import Table
 from wordsight.transforms.classifiers import from_matrix, to_matrix
 
 
@@ -26,8 +26,8 @@ def read_vectors(table: Table) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Frame ids, vectors and whether each has depth. Shards are copied into place a few at a time."""
     ids: list[str] = []
     vectors, has_depth = np.zeros((0, 0), np.float32), np.zeros(table.rows, bool)
-    for start in range(0, len(table.paths), 8):
-        for shard in concurrently(lambda path: read_shard(table.store, path), table.paths[start : start + 8]):
+    for start in range(0, len(table.files), 8):
+        for shard in concurrently(table.read_shard, list(table.files)[start : start + 8]):
             if not ids:
                 vectors = np.empty((table.rows, shard["vector"].type.list_size), np.float32)
             rows = slice(len(ids), len(ids) + len(shard))

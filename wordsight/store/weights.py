@@ -21,7 +21,10 @@ def path(digest: str) -> str:
 
 
 def read(store: Store, digest: str) -> bytes:
-    data = store.read(path(digest))
+    try:
+        data = store.read(path(digest))
+    except FileNotFoundError:
+        raise WordsightError(f"{store}/{path(digest)} is missing; `wordsight run` restores it") from None
     if hashlib.sha256(data).hexdigest() != digest:
         raise WordsightError(f"{store}/{path(digest)} is damaged; delete it, and `wordsight run` restores it")
     return data

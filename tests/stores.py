@@ -1,0 +1,95 @@
+"""Real stores in milliseconds: an image's vector is its mean colour, and training is a table written by hand."""
+
+import io
+from datetime import datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+import pyarrow.parquet as pq
+from PIL import Image
+
+from tests.helpers import settings
+from wordsight import load
+from wordsight.model import Model
+from wordsight.schemas.tables import RIVALS
+from wordsight.store import runs, tables
+from wordsight.store import store as store_module
+from wordsight.store.publishing import publish
+from wordsight.store.store import fingerprint, now
+from wordsight.store.vectors import from_vectors
+from wordsight.teach import carry_lessons
+from wordsight.transforms.classifiers import Classifiers
+
+CONFIG = settings("encoder.depth=none", "encoder.statistics=false")
+COLOURS = {"red": (250, 0, 0), "green": (0, 250, 0), "blue": (0, 0, 250), "yellow": (250, 250, 0)}
+
+
+def image(colour):
+    return np.full((8, 8, 3), COLOURS[colour], np.uint8)
+
+
+def use_mean_colour(patch):
+    def encode(_model, frames):
+        vectors = np.array([frame.colour.mean((0, 1)) / 255 for frame in frames], np.float32)
+        return vectors, np.zeros(len(frames), bool)
+
+    patch.setattr(Model, "encode", encode)
+
+
+class Clock:
+    """The store's time, which runs `days` ahead."""
+
+    def __init__(self, patch):
+        self.days = 0
+
+        class Ahead(datetime):
+            @staticmethod
+            def now(zone):
+                return datetime.now(zone) + timedelta(days=self.days)
+
+        patch.setattr(store_module, "datetime", Ahead)
+
+
+def night(store, encoder="mean"):
+    """A run that learns "red" and "glass" afresh, publishes them and carries the users along. Gives the version."""
+    key = fingerprint(now())
+    weights, ones = np.array([[9, -9, -9], [-9, -9, 9]], np.float32), np.ones(2, np.float32)
+    words, counts = np.array(["red", "glass"]), np.array([2, 2])
+    fitted = Classifiers(words, words, weights, -ones, weights, -ones, ones / 2, counts, counts, ones > 0, ones < 0)
+    vectors = np.random.default_rng(0).random((40, 3), np.float32)
+    frames = from_vectors([f"frame_{row}" for row in range(40)], vectors, np.zeros(40, bool))
+    rivals = tables.from_rows([("a", "b", 1.0)], RIVALS)
+    parts = {"classifiers": fitted.to_arrow(), "features": frames, "background": frames, "rivals": rivals}
+    with runs.recorded(store, "run", CONFIG) as run:
+        for name, part in parts.items():
+            run["tables"][name] = tables.put(store, f"tables/{name}/{key}", [part], {"fitted": 2}).folder
+        record = {name: run[name] for name in ("run", "started", "tables", "config")}
+        record |= {"key": key, "weights": {}, "encoder": encoder, "words": 2, "held_out": None}
+        run["model"], run["outcome"] = publish(store, record, 0.02).model, "published"
+        carry_lessons(store)
+    return run["model"]
+
+
+def teach(store, user, word, colour, replace=False):
+    return load(store.uri).teach(word, [image(colour)], user, replace)
+
+
+def picks(store, user, phrase):
+    """The colour that a user's phrase picks, or None if it holds an unknown word."""
+    best = load(store.uri, alias=user).look(map(image, COLOURS)).resolve(phrase).row(0, named=True)
+    return None if best["unknown"] else list(COLOURS)[best["index"]]
+
+
+def taught_words(model):
+    return set(model.classifiers.word[model.classifiers.taught])
+
+
+def stored_images(store):
+    """The word and colour of every taught image in any Parquet file of the store."""
+    names, found = {value: name for name, value in COLOURS.items()}, set()
+    for path in store.list(""):
+        if Path(path).suffix == ".parquet":
+            file = pq.ParquetFile(io.BytesIO(store.read(path)))
+            for row in file.read().to_pylist() if "colour" in file.schema.names else []:
+                found.add((row["word"], names[Image.open(io.BytesIO(row["colour"])).getpixel((0, 0))]))
+    return found

@@ -1,0 +1,185 @@
+"""Lost replies, locks and narrow permissions."""
+
+import http.client
+import json
+import subprocess
+import sys
+import threading
+import uuid
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+import boto3
+import pytest
+from fsspec.config import conf
+
+from tests.helpers import ROOT, save_image, write
+from tests.stores import Clock, image, night, teach, use_mean_colour
+from wordsight import WordsightError, load
+from wordsight.store import lock, registry, weights
+from wordsight.store.store import Store, dump, now
+
+
+class Relay(BaseHTTPRequestHandler):
+    """Passes requests to MinIO. When a conditional write is stored, the server's `loses` may answer 500 instead."""
+
+    def relay(self):
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+        connection = http.client.HTTPConnection(self.server.minio)
+        connection.request(self.command, self.path, body, {k: v for k, v in self.headers.items() if k != "Expect"})
+        reply = connection.getresponse()
+        status, headers, body = reply.status, reply.getheaders(), reply.read()
+        connection.close()
+        conditional = "If-Match" in self.headers or "If-None-Match" in self.headers
+        if conditional and status == 200 and self.server.loses(self.path):
+            status, headers, body = 500, [("Content-Length", "0")], b""
+        self.send_response_only(status)
+        for name, value in [*headers, ("Connection", "close")]:
+            self.send_header(name, value)
+        self.end_headers()
+        self.wfile.write(body)
+
+    do_GET = do_HEAD = do_PUT = do_DELETE = relay
+    protocol_version = "HTTP/1.1"
+
+
+@pytest.fixture
+def relay(minio, bucket, monkeypatch):
+    """`direct` is a store with three versions. Any store opened afterwards goes through the relay."""
+    use_mean_colour(monkeypatch)
+    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as server:
+        server.minio, server.direct = urlsplit(minio.environment["AWS_ENDPOINT_URL"]).netloc, Store(bucket)
+        for _ in range(3):
+            night(server.direct)
+        monkeypatch.setitem(conf, "s3", {"endpoint_url": f"http://127.0.0.1:{server.server_port}"})
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_a_write_whose_reply_is_lost_is_applied_once(relay, bucket):
+    lost = []
+
+    def loses(path):
+        if path.endswith(".json"):
+            lost.append(path)
+        return path.endswith(".json")
+
+    relay.loses, store = loses, Store(bucket)
+    assert registry.rollback(store)["model"] == load(bucket).version == "v2"
+    assert registry.promote(store, "v3")["model"] == "v3" and store.record("current.json")["history"] == ["v1", "v2"]
+    assert teach(store, "ana", "my mug", "green").version == "v4"
+    assert [version["model"] for version in registry.versions(store)] == ["v1", "v2", "v3", "v4"]
+    assert store.record("aliases/ana.json")["history"] == [] and len(lost) == 4
+
+
+def test_a_lost_reply_is_recognised_after_another_writer_has_followed(relay, bucket):
+    relay.loses = lambda path: registry.promote(relay.direct, "v1")
+    assert registry.rollback(Store(bucket))["model"] == "v2"
+    pointer = relay.direct.record("current.json")
+    assert (pointer["model"], pointer["history"]) == ("v1", ["v1", "v2"])
+
+
+def test_an_update_does_not_bring_back_a_record_that_was_removed_meanwhile(bucket):
+    store = Store(bucket)
+    store.write("x.json", dump({"n": 1}))
+
+    def change(record):
+        store.remove_record("x.json")
+        return record and {"n": 2}
+
+    assert store.update("x.json", change) is None and store.record("x.json") is None
+
+
+@pytest.fixture
+def other_store():
+    return Store(f"memory://{uuid.uuid4().hex}")
+
+
+@pytest.mark.parametrize("content", [b"", dump({"holder": "a" * 32, "created": "2999-01-01T00:00:00+00:00"})])
+def test_a_waiter_gives_up_and_leaves_the_holders_lock(other_store, monkeypatch, content):
+    monkeypatch.setattr(lock, "WAIT_SECONDS", 0.3)
+    other_store.write(".lock", content)
+    with pytest.raises(WordsightError, match=".lock stayed locked"):
+        other_store.update("x.json", lambda _: {"n": 1})
+    assert other_store.read(".lock") == content and other_store.record("x.json") is None
+
+
+def test_waiters_take_turns_after_a_holder_has_crashed(other_store, monkeypatch):
+    other_store.write(".lock", dump({"holder": "a" * 32, "created": now()}))
+    other_store.write("x.json", dump({"n": 0}))
+    Clock(monkeypatch).days += 1
+    arguments = ("x.json", lambda record: {"n": record["n"] + 1})
+    threads = [threading.Thread(target=other_store.update, args=arguments) for _ in range(4)]
+    for thread in threads:
+        thread.start()
+    for thread in threads:
+        thread.join()
+    assert other_store.record("x.json")["n"] == 4 and ".lock" not in other_store.list("")
+
+
+def test_a_holder_that_stalled_neither_writes_nor_removes_the_next_lock(other_store, monkeypatch):
+    clock, next_holder = Clock(monkeypatch), lock.held(other_store)
+
+    def stall(_):
+        clock.days += 1
+        next_holder.__enter__()
+        return {"n": 1}
+
+    with pytest.raises(WordsightError, match="lapsed"):
+        other_store.update("x.json", stall)
+    assert other_store.record("x.json") is None and ".lock" in other_store.list("")
+
+
+def test_a_lock_whose_reply_is_lost_is_held(other_store, monkeypatch):
+    put = other_store.fs.pipe_file
+
+    def lands_twice(path, data, **options):
+        put(path, data, **options)
+        put(path, data, **options)
+
+    monkeypatch.setattr(lock, "WAIT_SECONDS", 0)
+    monkeypatch.setattr(other_store.fs, "pipe_file", lands_twice)
+    other_store.update("x.json", lambda _: {"n": 1})
+    assert list(other_store.list("")) == ["x.json"]
+
+
+READER = """
+import json, sys, pytest, wordsight
+from tests.stores import use_mean_colour
+from wordsight.cli.ask import find_views
+from wordsight.store import weights
+
+use_mean_colour(pytest.MonkeyPatch())
+store, digest = sys.argv[1:]
+model = wordsight.load(store, alias="ana")
+scene = model.look(find_views([f"{store}/red.png", f"{store}/green.png"]))
+answers = [scene.resolve("my mug")["index"][0], len(model.search("red", 3)), weights.read(model.store, digest).decode()]
+for refused in (lambda: wordsight.load(store, alias="bo"), lambda: model.store.list(""), lambda: model.forget(user="ana")):
+    with pytest.raises(wordsight.WordsightError) as error:
+        refused()
+    answers.append(str(error.value))
+print(json.dumps(answers))
+"""
+
+
+def test_get_object_alone_is_enough_to_load_look_and_search_without_credentials(minio, monkeypatch, tmp_path):
+    use_mean_colour(monkeypatch)
+    client, name = boto3.client("s3"), uuid.uuid4().hex
+    client.create_bucket(Bucket=name)
+    rule = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{name}/*"}
+    client.put_bucket_policy(Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]}))
+    night(store := Store(f"s3://{name}/store"))
+    teach(store, "ana", "my mug", "green")
+    digest = weights.remembered(store, "key", lambda: b"weights")
+    for colour in ("red", "green"):
+        write(f"{store.uri}/{colour}.png", save_image(tmp_path / "x.png", image(colour)).read_bytes())
+
+    for variable in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY"):
+        monkeypatch.delenv(variable)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    output = subprocess.check_output([sys.executable, "-c", READER, store.uri, digest], cwd=ROOT)
+    *answers, missing, listing, writing = json.loads(output)
+    assert answers == [1, 3, "weights"]
+    assert "aliases/bo.json" in missing and "either it does not exist" in missing
+    assert "s3:ListBucket" in listing and "no AWS credentials were found" in writing

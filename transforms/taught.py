@@ -1,0 +1,68 @@
+"""Finding a user's taught words and phrases in a request."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from typing import NamedTuple
+
+import regex
+from rapidfuzz import fuzz
+
+# A number with its separators, a word, or a symbol. Other punctuation does not tell two phrases apart.
+_UNIT = regex.compile(r"\p{N}+(?:[.,:/-]\p{N}+)+|[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[\p{S}#%&@]")
+_PIECE = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+|\p{So}")
+# A full stop is not among these, since it may end an abbreviation.
+_CLAUSE_END = regex.compile(r"[;:!?।。，、]|,(?!\p{N})")
+
+
+class Mention(NamedTuple):
+    phrase: str  # as it was taught
+    start: int
+    end: int
+
+
+def spelling_key(folded: str) -> tuple[str, ...]:
+    """Two taught phrases are the same word only if these are equal."""
+    return tuple(_UNIT.findall(folded))
+
+
+class TaughtPhrases:
+    """`fold` puts text in lower case. `trained` holds the spellings of the model's other words."""
+
+    def __init__(
+        self, phrases: Iterable[str], fold: Callable[[str], str], stem: Callable[[str], str], trained: Collection[str]
+    ) -> None:
+        self._fold, self._stem, self._trained = fold, stem, trained
+        self._by_spelling: dict[tuple[str, ...], str] = {}
+        self._by_stems: dict[tuple[str, ...], list[str]] = defaultdict(list)
+        for phrase in phrases:
+            self._by_spelling[spelling_key(fold(phrase))] = phrase
+            self._by_stems[self._stems(fold(phrase))].append(phrase)
+        self._longest = max(map(len, [*self._by_spelling, *self._by_stems]), default=0)
+
+    def mentions(self, folded: str, idioms: list[range]) -> list[Mention]:
+        """From left to right, the longest first. Part of an idiom, like the "can" of "can you", is no mention."""
+        units = list(_UNIT.finditer(folded)) if self._longest else []
+        found: list[Mention] = []
+        for position, first in enumerate(units):
+            if found and first.start() < found[-1].end:
+                continue
+            for last in reversed(units[position : position + self._longest]):
+                span = range(first.start(), last.end())
+                in_idiom = any(span != idiom and span[0] in idiom and span[-1] in idiom for idiom in idioms)
+                if not in_idiom and (phrase := self._phrase(folded[span.start : span.stop])):
+                    found.append(Mention(phrase, span.start, span.stop))
+                    break
+        return found
+
+    def _phrase(self, text: str) -> str | None:
+        """The phrase with this spelling, or else the nearest one of which the text is another form."""
+        exact = self._by_spelling.get(spelling_key(text))
+        if exact is None and text in self._trained:
+            return None
+        forms = [exact] if exact else self._by_stems.get(self._stems(text), [])
+        clause_ends = set(_CLAUSE_END.findall(text))
+        unbroken = [phrase for phrase in forms if clause_ends <= set(phrase)]
+        return max(unbroken, key=lambda phrase: fuzz.ratio(self._fold(phrase), text), default=None)
+
+    def _stems(self, folded: str) -> tuple[str, ...]:
+        return tuple(map(self._stem, _PIECE.findall(folded)))
