@@ -9,6 +9,7 @@ import pytest
 from tests.helpers import cli, write
 from tests.stores import Clock, image, night, picks, stored_images, taught_words, teach, use_mean_colour
 from wordsight import WordsightError, load
+from wordsight.model import Model
 from wordsight.store import gc, registry, tables, weights
 from wordsight.store.store import Store, dump, fingerprint, now
 
@@ -194,6 +195,19 @@ def test_forgetting_a_word_brings_back_the_trained_word_that_it_replaced(store):
     assert picks(store, "ana", "red") == "green"
     assert not taught_words(load(store.uri).forget("red", user="ana"))
     assert picks(store, "ana", "red") == "red"
+
+
+def test_a_run_does_not_bring_back_a_user_who_is_forgotten_while_her_words_are_learnt(store, monkeypatch):
+    teach(store, "ana", "my mug", "green")
+    encode = Model.encode
+
+    def forget_meanwhile(model, frames):
+        model.forget(user="ana")
+        return encode(model, frames)
+
+    monkeypatch.setattr(Model, "encode", forget_meanwhile)
+    night(store)
+    assert collect(store) == ["v1", "v3"] and not registry.aliases(store) and not stored_images(store)
 
 
 def test_only_what_was_taught_can_be_forgotten(store):

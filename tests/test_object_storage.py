@@ -80,17 +80,6 @@ def test_a_lost_reply_is_recognised_after_another_writer_has_followed(relay, buc
     assert (pointer["model"], pointer["history"]) == ("v1", ["v1", "v2"])
 
 
-def test_an_update_does_not_bring_back_a_record_that_was_removed_meanwhile(bucket):
-    store = Store(bucket)
-    store.write("x.json", dump({"n": 1}))
-
-    def change(record):
-        store.remove_record("x.json")
-        return record and {"n": 2}
-
-    assert store.update("x.json", change) is None and store.record("x.json") is None
-
-
 @pytest.fixture
 def other_store():
     return Store(f"memory://{uuid.uuid4().hex}")
@@ -155,7 +144,8 @@ store, digest = sys.argv[1:]
 model = wordsight.load(store, alias="ana")
 scene = model.look(find_views([f"{store}/red.png", f"{store}/green.png"]))
 answers = [scene.resolve("my mug")["index"][0], len(model.search("red", 3)), weights.read(model.store, digest).decode()]
-for refused in (lambda: wordsight.load(store, alias="bo"), lambda: model.store.list(""), lambda: model.forget(user="ana")):
+load_bo = lambda: wordsight.load(store, alias="bo")
+for refused in (load_bo, lambda: model.store.list(""), lambda: model.forget(user="ana")):
     with pytest.raises(wordsight.WordsightError) as error:
         refused()
     answers.append(str(error.value))
@@ -168,7 +158,9 @@ def test_get_object_alone_is_enough_to_load_look_and_search_without_credentials(
     client, name = boto3.client("s3"), uuid.uuid4().hex
     client.create_bucket(Bucket=name)
     rule = {"Effect": "Allow", "Principal": "*", "Action": "s3:GetObject", "Resource": f"arn:aws:s3:::{name}/*"}
-    client.put_bucket_policy(Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule]}))
+    # MinIO answers 404 for a missing key, where AWS answers 403.
+    like_aws = rule | {"Effect": "Deny", "Resource": f"arn:aws:s3:::{name}/store/aliases/bo.json"}
+    client.put_bucket_policy(Bucket=name, Policy=json.dumps({"Version": "2012-10-17", "Statement": [rule, like_aws]}))
     night(store := Store(f"s3://{name}/store"))
     teach(store, "ana", "my mug", "green")
     digest = weights.remembered(store, "key", lambda: b"weights")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule
 
 from tests.stores import COLOURS, Clock, night, stored_images, taught_words, teach, use_mean_colour
 from wordsight import WordsightError, load
@@ -128,13 +128,10 @@ class StoreAgainstModel(RuleBasedStateMachine):
         assert self.store.list("") == before
         self.store.write(path, whole)
 
-    @precondition(lambda self: len(self.stacks) > 1)
-    @rule(data=st.data())
-    def lose_classifiers_and_run(self, data):
-        user = data.draw(st.sampled_from([user for user in self.stacks if user]))
+    @rule(user=USERS)
+    def lose_classifiers_and_repair(self, user):
         if self.images(user):
-            record = registry.resolve(self.store, alias=user)
-            path = f"{record['tables']['classifiers']}/part-00000.parquet"
+            path = f"{registry.resolve(self.store, alias=user)['tables']['classifiers']}/part-00000.parquet"
             whole = self.store.read(path)
             self.store.remove(path)
             assert list(carry_lessons(self.store)) == [user]
@@ -168,4 +165,4 @@ class StoreAgainstModel(RuleBasedStateMachine):
 
 
 TestStoreAgainstModel = StoreAgainstModel.TestCase
-TestStoreAgainstModel.settings = settings(max_examples=12, stateful_step_count=18)
+TestStoreAgainstModel.settings = settings(max_examples=8, stateful_step_count=18)

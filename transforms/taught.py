@@ -50,7 +50,9 @@ class TaughtPhrases:
                 span = range(first.start(), last.end())
                 in_idiom = any(span != idiom and span[0] in idiom and span[-1] in idiom for idiom in idioms)
                 if not in_idiom and (phrase := self._phrase(folded[span.start : span.stop])):
-                    found.append(Mention(phrase, span.start, span.stop))
+                    # The full stop of ".NET book" ends no clause.
+                    before = folded[: span.start].removesuffix(_UNIT.split(self._fold(phrase), 1)[0])
+                    found.append(Mention(phrase, len(before), span.stop))
                     break
         return found
 

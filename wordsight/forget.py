@@ -29,9 +29,9 @@ def forget(store: Store, user: str, word: str | None) -> Record | None:
         for alias in registry.aliases(store, _warn):
             if alias != user:
                 registry.move(store, alias, partial(_leave, store, alias, doomed, remaining))
-        # A lesson that came meanwhile is a new one, and stays.
-        taught_since = registry.read_pointer(store, user) or {}
-        registry.discard(store, [name for name in doomed if name != taught_since.get("model")])
+        if (registry.read_pointer(store, user) or {}).get("model") in doomed:
+            raise WordsightError(f"{user}'s words changed while they were being forgotten; forget again")
+        registry.discard(store, list(doomed))
         registry.versions(store, _warn)
     return remaining
 

@@ -179,7 +179,7 @@ class Store:
                 return new
 
     def remove_record(self, path: str) -> None:
-        """Remove a record that others `update`, so that an update under way does not bring it back."""
+        """Remove a record that others `update`. On S3 their writes are conditional, so it needs no lock."""
         with nullcontext() if "s3" in self.fs.protocol else self._locked():
             self.remove(path)
 
