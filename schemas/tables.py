@@ -18,7 +18,7 @@ FRAMES = _schema(
     ("category?", TEXT, "Null if the layout gives none."),
     ("source", TEXT, "The colour file's path within the image set."),
     ("has_depth", FLAG, "Whether it has usable depth."),
-    ("has_mask", FLAG, "Whether it has a mask that is not empty."),
+    ("has_mask", FLAG, "Whether a mask, or a cut-out's transparency, marks out the object."),
     ("width", COUNT, "Pixels, as stored."),
     ("height", COUNT, "Pixels, as stored."),
     ("x?", COUNT, "The crop's left edge in the full frame, counted from 1."),
@@ -31,9 +31,9 @@ FRAMES = _schema(
 
 DESCRIPTIONS = _schema(
     "description read, matched or not",
-    ("description_id", TEXT, "Key: `source:line`."),
+    ("description_id", TEXT, "Key: `source:line`, with any `sheet!` before the line, and `#n` for one of a list."),
     ("source", TEXT, "The file's name."),
-    ("line", COUNT, "Its line in that file (its row, for Parquet), counted from 1."),
+    ("line", COUNT, "Its line in that file (its row or record, for Parquet, a workbook or JSON), counted from 1."),
     ("object_id", TEXT, "Filled even if that object has no images."),
     ("frame_id?", TEXT, "Null if it describes the object."),
     ("text", TEXT, "As written, less outer spaces."),

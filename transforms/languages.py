@@ -71,6 +71,10 @@ def expand_contractions(text: str) -> str:
     return _CONTRACTED.sub("not", _APOSTROPHE.sub("'", text))
 
 
+def contraction_spans(text: str) -> list[range]:
+    return [range(*found.span()) for found in _CONTRACTED.finditer(_APOSTROPHE.sub("'", text))]
+
+
 @dataclass(frozen=True)
 class Language:
     stem: Callable[[str], str]

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.store import registry, runs
-from wordsight.store.store import POINTER, Record, Store
+from wordsight.store.store import Record, Store
 
 
 @dataclass(frozen=True)
@@ -50,14 +49,14 @@ def publish(store: Store, record: Record, review: Reviewer) -> Verdict:
     """`record` needs `key`, which is equal for equal results, and `started`, its run's start."""
 
     def unchanged() -> Record | None:
-        pointer = store.record(POINTER)
+        pointer = registry.read_pointer(store)
         candidates = [pointer and registry.resolve(store, pointer["model"]), registry.newest_trained(store)]
         return next((v for v in candidates if v and v["key"] == record["key"] and registry.is_whole(store, v)), None)
 
     version = registry.register(store, record, unchanged)
     # A review is too slow to hold a lock for, so it is made again if another writer moves the pointer meanwhile.
     while True:
-        seen = store.record(POINTER)
+        seen = registry.read_pointer(store)
         verdict = _judge(store, seen, version, record, review)
         if verdict.outcome != "published":
             return verdict
@@ -65,13 +64,8 @@ def publish(store: Store, record: Record, review: Reviewer) -> Verdict:
             raise WordsightError(f"{verdict.model} lost a table before it could be published; run again")
         pointer = registry.pointer_to(version, registry.history_after(seen, version), record["started"])
         pointer["benchmark"] = verdict.benchmark
-        store.update(POINTER, partial(_swap, seen, pointer))
-        if (store.record(POINTER) or {}).get("updated") == pointer["updated"]:
+        if registry.swap(store, None, seen, pointer):
             return verdict
-
-
-def _swap(seen: Record | None, new: Record, found: Record | None) -> Record | None:
-    return new if found == seen else None
 
 
 def _judge(store: Store, pointer: Record | None, version: Record, run: Record, review: Reviewer) -> Verdict:
@@ -90,7 +84,9 @@ def _judge(store: Store, pointer: Record | None, version: Record, run: Record, r
     if beside_current.objections:
         return _held(name, current, current, beside_current.objections, beside_current.comparison)
     # Small steps each pass beside the current version, so they are also added up since the benchmark.
-    benchmark = pointer.get("benchmark") or current
+    benchmark = pointer.get("benchmark", current)
+    if not registry.readable(store, benchmark):
+        benchmark = current
     beside_benchmark = beside_current if benchmark == current else review(version, registry.resolve(store, benchmark))
     if beside_benchmark.objections:
         rival = f"{benchmark}, the best recent version"
