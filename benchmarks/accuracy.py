@@ -6,9 +6,9 @@ import numpy as np
 
 import wordsight
 from benchmarks import harness
-from wordsight.pipelines.fit import load_dataset
-from wordsight.transforms.picking import pick
-from wordsight.transforms.sampling import assign_folds
+from wordsight.pipelines.train.fit import load_dataset
+from wordsight.transforms.evaluation.picking import pick
+from wordsight.transforms.training.sampling import assign_folds
 
 REPEATS = 3
 SIGLIP = "google/siglip-base-patch16-224"

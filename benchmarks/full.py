@@ -6,7 +6,7 @@ import time
 from joblib import Parallel, delayed
 
 from benchmarks import fullset, harness, latency
-from wordsight import files
+from wordsight.io import files
 
 
 def _bare_loop(seconds: float) -> float:
@@ -14,8 +14,8 @@ def _bare_loop(seconds: float) -> float:
 
     from wordsight.schemas.config import EncoderConfig
     from wordsight.store.weights import from_hub
-    from wordsight.transforms.encoder import Encoder
-    from wordsight.transforms.streams import bundle
+    from wordsight.transforms.encoders.encoder import Encoder
+    from wordsight.transforms.encoders.streams import bundle
 
     torch.set_num_threads(1)
     stream = Encoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig()))}).colour

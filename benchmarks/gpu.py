@@ -18,12 +18,12 @@ import torch
 from benchmarks.objective import objective
 from benchmarks.script import extract_rate
 from wordsight import BatchedLogisticRegression
-from wordsight.demo import write_set
+from wordsight.datasets.demo import write_set
 from wordsight.schemas.config import EncoderConfig
 from wordsight.transforms.devices import best_device
-from wordsight.transforms.encoder import Encoder
-from wordsight.transforms.pixels import Pixels, decode
-from wordsight.transforms.streams import bundle
+from wordsight.transforms.encoders.encoder import Encoder
+from wordsight.transforms.encoders.streams import bundle
+from wordsight.transforms.images.pixels import Pixels, decode
 
 # The least cosine between a vector on any device and its float32 value on a CPU.
 TOLERANCE = 0.998

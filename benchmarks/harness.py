@@ -19,7 +19,7 @@ import psutil
 
 from benchmarks import fullset
 from infra import local
-from wordsight import files
+from wordsight.io import files
 
 
 @dataclass

@@ -6,7 +6,7 @@ import tempfile
 from joblib import Parallel, delayed
 
 from benchmarks import fullset, harness
-from wordsight import files
+from wordsight.io import files
 
 
 def _download(uri: str, paths: list[str]) -> int:

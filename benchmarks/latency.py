@@ -11,7 +11,7 @@ from PIL import Image
 import wordsight
 from benchmarks import harness
 from wordsight.store import weights
-from wordsight.transforms.encoder import Encoder
+from wordsight.transforms.encoders.encoder import Encoder
 
 
 def median_ms(function, repeats: int = 30) -> float:

@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from wordsight.schemas.config import PRESETS, configure
-from wordsight.transforms import published
-from wordsight.transforms.dataset import Dataset
-from wordsight.transforms.paper_labels import PaperLabels
+from wordsight.transforms.evaluation import published
+from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.recipes.paper import PaperLabels
 
 DOCUMENTS = "uw/UW_AMT_description_documents_per_image_nopreproc.conf"
 

@@ -64,9 +64,9 @@ def _path(x: np.ndarray, y: np.ndarray, w: np.ndarray, Cs: list[float]) -> None:
 
 def train_seconds(data, chosen, sample: int = 16) -> float:
     """The same splits, rows, features and grid as the train stage, timed on a sample of each split's words."""
-    from wordsight.transforms.recipe import Problem, grid
-    from wordsight.transforms.sampling import assign_folds
-    from wordsight.transforms.search import training_problem
+    from wordsight.transforms.training.fitting import Problem, grid
+    from wordsight.transforms.training.sampling import assign_folds
+    from wordsight.transforms.training.tuning import training_problem
 
     folds, seconds = assign_folds(data, 0), 0.0
     with Parallel(-1) as pool:

@@ -15,7 +15,7 @@ from benchmarks import harness
 from benchmarks.objective import objective
 from benchmarks.published import documents
 from wordsight import BatchedLogisticRegression
-from wordsight.transforms.dataset import Dataset
+from wordsight.transforms.training.dataset import Dataset
 
 WIDTH = 768
 

@@ -2,8 +2,8 @@
 
 import wordsight
 from benchmarks import accuracy, harness, script
-from wordsight.pipelines.fit import load_dataset
-from wordsight.transforms.recipe import Setting
+from wordsight.pipelines.train.fit import load_dataset
+from wordsight.transforms.training.fitting import Setting
 
 FRAMES, PEER_FRAMES = 4000, 160
 

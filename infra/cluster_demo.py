@@ -8,8 +8,8 @@ import tempfile
 from pathlib import Path
 
 from infra import local
-from wordsight import files
-from wordsight.demo import PHRASE, write_set
+from wordsight.datasets.demo import PHRASE, write_set
+from wordsight.io import files
 
 
 def main() -> int:

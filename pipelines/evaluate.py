@@ -3,18 +3,18 @@
 import numpy as np
 import pyarrow as pa
 
-from wordsight.pipelines.cluster import Cluster
-from wordsight.pipelines.fit import chosen_setting, load_dataset, score_folds
+from wordsight.pipelines.engines.cluster import Cluster
 from wordsight.pipelines.job import Job
-from wordsight.pipelines.train import data_key
-from wordsight.pipelines.tune import search
+from wordsight.pipelines.train.fit import chosen_setting, load_dataset, score_folds
+from wordsight.pipelines.train.stage import data_key
+from wordsight.pipelines.train.tune import search
+from wordsight.schemas.columns import METRICS
 from wordsight.schemas.config import Config
-from wordsight.schemas.tables import METRICS
 from wordsight.store import runs, tables
 from wordsight.store.store import Record, Store, fingerprint
-from wordsight.transforms import categories, heldout, published
-from wordsight.transforms.dataset import Dataset
-from wordsight.transforms.recipe import vocabulary
+from wordsight.transforms.evaluation import categories, heldout, published
+from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.fitting import vocabulary
 
 Scores = tuple[list[Record], Record]  # rows of `metrics`, and the overall scores
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from wordsight.pipelines.cluster import Cluster
+from wordsight.pipelines.engines.cluster import Cluster
 from wordsight.schemas.config import Config
 from wordsight.schemas.errors import WordsightError
 from wordsight.store import runs

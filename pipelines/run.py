@@ -3,19 +3,19 @@
 from dataclasses import asdict
 from functools import partial
 
-from wordsight import report
-from wordsight.pipelines.cluster import Cluster
-from wordsight.pipelines.extract import Extracted, extract
-from wordsight.pipelines.ingest import Ingested, ingest
+from wordsight.io.redact import redact
+from wordsight.model.teach import carry_lessons
+from wordsight.pipelines.engines.cluster import Cluster
+from wordsight.pipelines.extract.stage import Extracted, extract
+from wordsight.pipelines.ingest.stage import Ingested, ingest
 from wordsight.pipelines.job import Job
-from wordsight.pipelines.train import train
-from wordsight.redact import redact
+from wordsight.pipelines.train.stage import train
+from wordsight.report import page
 from wordsight.schemas.config import Config
 from wordsight.store import registry, runs
 from wordsight.store.publishing import Review, publish
 from wordsight.store.store import Record, Store, dump, fingerprint, now
 from wordsight.store.tables import Table
-from wordsight.teach import carry_lessons
 
 # Raise this when the same two versions would get another review.
 REVIEW_CODE = 1
@@ -42,7 +42,7 @@ def run(config: Config, command: str = "run") -> Record:
         }
         record["users"] = carry_lessons(store)
         record["outcome"] = verdict.outcome
-        record["report"] = report.write(store, record)
+        record["report"] = page.write(store, record)
     return record
 
 
@@ -53,7 +53,7 @@ def _review(job: Job, new: Record, old: Record) -> Review:
         return Review.of(kept["review"])
     if not registry.is_whole(job.store, old):
         return Review(["it has lost some of its tables or weights, so the two cannot be compared"], is_better=False)
-    from wordsight.pipelines.gate import examine
+    from wordsight.pipelines.gate.review import examine
 
     review = examine(job, new, old)
     job.store.write(path, dump({"created": now(), "review": asdict(review)}))

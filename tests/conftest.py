@@ -7,7 +7,7 @@ from hypothesis import settings
 
 from infra import local
 from tests.helpers import Project, cli, needs, program
-from wordsight.demo import write_scene, write_set
+from wordsight.datasets.demo import write_scene, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

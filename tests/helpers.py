@@ -15,7 +15,7 @@ from PIL import Image
 
 from infra.local import kill_tree
 from wordsight.schemas.config import assignment, configure, preset
-from wordsight.transforms.dataset import Dataset
+from wordsight.transforms.training.dataset import Dataset
 
 ROOT = Path(__file__).parent.parent
 WORDSIGHT = str(Path(sys.executable).with_name("wordsight"))

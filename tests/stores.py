@@ -10,15 +10,15 @@ from PIL import Image
 
 from tests.helpers import settings
 from wordsight import load
-from wordsight.model import Model
-from wordsight.schemas.tables import RIVALS
+from wordsight.model.model import Model
+from wordsight.model.teach import carry_lessons
+from wordsight.schemas.columns import RIVALS
 from wordsight.store import runs, tables
 from wordsight.store import store as store_module
 from wordsight.store.publishing import Review, publish
 from wordsight.store.store import fingerprint, now
 from wordsight.store.vectors import from_vectors
-from wordsight.teach import carry_lessons
-from wordsight.transforms.classifiers import Classifiers
+from wordsight.transforms.grounding.classifiers import Classifiers
 
 CONFIG = settings("encoder.depth=none", "encoder.statistics=false")
 COLOURS = {"red": (250, 0, 0), "green": (0, 250, 0), "blue": (0, 0, 250), "yellow": (250, 250, 0)}

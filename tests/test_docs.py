@@ -12,7 +12,7 @@ import pytest
 
 from infra.local import BIN
 from tests.helpers import ROOT, cli
-from wordsight.schemas import tables
+from wordsight.schemas import columns
 from wordsight.schemas.config import Config, assignment, configure, keys
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -24,9 +24,9 @@ def blocks(page, language):
 
 
 def columns_section():
-    schemas = {"frames": tables.FRAMES, "descriptions": tables.DESCRIPTIONS, "rejects": tables.REJECTS}
-    schemas |= {"features": tables.features(1), "classifiers": tables.classifiers(1)}
-    schemas |= {name.lower(): value for name, value in vars(tables).items() if isinstance(value, pa.Schema)}
+    schemas = {"frames": columns.FRAMES, "descriptions": columns.DESCRIPTIONS, "rejects": columns.REJECTS}
+    schemas |= {"features": columns.features(1), "classifiers": columns.classifiers(1)}
+    schemas |= {name.lower(): value for name, value in vars(columns).items() if isinstance(value, pa.Schema)}
     lines = []
     for name, schema in schemas.items():
         lines += ["", f"### {name}", "", f"One row for each {schema.metadata[b'row'].decode()}.", ""]

@@ -4,23 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from wordsight.model import Model, load
-    from wordsight.scene import Scene
+    from wordsight.model.model import Model, load
+    from wordsight.model.scene import Scene
+    from wordsight.model.views import View
     from wordsight.schemas.errors import WordsightError
-    from wordsight.transforms.estimator import BatchedLogisticRegression
-    from wordsight.views import View
+    from wordsight.transforms.solver.estimator import BatchedLogisticRegression
 
 __version__ = "0.1.0"
 __all__ = ["BatchedLogisticRegression", "Model", "Scene", "View", "WordsightError", "load"]
 
 # Names load on first use, so that `--help` or one transform does not pay for torch.
 _HOMES = {
-    "BatchedLogisticRegression": "transforms.estimator",
-    "Model": "model",
-    "Scene": "scene",
-    "View": "views",
+    "BatchedLogisticRegression": "transforms.solver.estimator",
+    "Model": "model.model",
+    "Scene": "model.scene",
+    "View": "model.views",
     "WordsightError": "schemas.errors",
-    "load": "model",
+    "load": "model.model",
 }
 
 

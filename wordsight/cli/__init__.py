@@ -12,7 +12,7 @@ from typing import Any, TextIO
 import typer
 
 from wordsight.cli import ask, data, manage, stages, teaching
-from wordsight.redact import redact, remember
+from wordsight.io.redact import redact, remember
 
 app = typer.Typer(
     help="Learn what words mean from RGB-D images and people's descriptions. Start with `wordsight demo`.",

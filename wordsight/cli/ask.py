@@ -16,8 +16,8 @@ Top = Annotated[int, Option(min=1, help="How many to list.")]
 
 
 def find_views(images: list[str]) -> list[Any]:
-    from wordsight.beside import find_beside
-    from wordsight.transforms.roles import IMAGE_SUFFIXES
+    from wordsight.io.beside import find_beside
+    from wordsight.transforms.inputs.roles import IMAGE_SUFFIXES
 
     pairs = {}
     for image in images:

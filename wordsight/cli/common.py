@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from wordsight.redact import redact, remember
+from wordsight.io.redact import redact, remember
 
 if TYPE_CHECKING:
     from wordsight.schemas.config import Config

@@ -19,8 +19,8 @@ def fetch(
     """Copy the UW images and the authors' descriptions from their public addresses."""
     from shlex import quote
 
-    from wordsight.fetch import TERMS
-    from wordsight.fetch import fetch as copy
+    from wordsight.datasets.fetch import TERMS
+    from wordsight.datasets.fetch import fetch as copy
 
     print(TERMS, file=sys.stderr)
     images, descriptions = map(quote, copy(to, frames, images_url, descriptions_url))
@@ -37,9 +37,9 @@ def sample(
     seed: Annotated[int, Option(min=0)] = 0,
 ) -> None:
     """List a few frames of each object, for collecting descriptions."""
-    from wordsight import files
-    from wordsight.pipelines.sources import Listing
-    from wordsight.sample import sample_sheet
+    from wordsight.datasets.sample import sample_sheet
+    from wordsight.io import files
+    from wordsight.pipelines.ingest.sources import Listing
     from wordsight.schemas.errors import WordsightError
     from wordsight.store.store import Store
 

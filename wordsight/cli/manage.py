@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def open_store(uri: str) -> "Store":
-    from wordsight import files
+    from wordsight.io import files
     from wordsight.store.store import Store
 
     files.stat(uri)  # a mistyped store is an error, not an empty one
@@ -93,8 +93,8 @@ def report(
     alias: AliasOption = None,
 ) -> None:
     """Write a version's HTML report, with any later evaluation."""
-    from wordsight import files
-    from wordsight.report import render
+    from wordsight.io import files
+    from wordsight.report.page import render
     from wordsight.schemas.errors import WordsightError
     from wordsight.store import registry, runs
 
@@ -126,8 +126,8 @@ def rollback(store: StoreOption, alias: AliasOption = None) -> None:
 
 
 def _move(store: str, alias: str | None, move: Any) -> None:
+    from wordsight.model.teach import carry_lessons
     from wordsight.store.leases import lease
-    from wordsight.teach import carry_lessons
 
     with lease(opened := open_store(store), "promote"):
         say(f"{alias or 'The current model'} is now {move(opened)['model']}.")

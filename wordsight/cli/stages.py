@@ -86,9 +86,9 @@ def _given(**options: Any) -> dict[str, Any]:
 def _read_toml(uri: str) -> dict[str, Any]:
     import tomllib
 
-    from wordsight import files
+    from wordsight.io import files
     from wordsight.schemas.errors import WordsightError
-    from wordsight.transforms.records import decode_text
+    from wordsight.transforms.inputs.records import decode_text
 
     try:
         return tomllib.loads(decode_text(uri, files.read(uri, MAX_SMALL_FILE)))
@@ -118,7 +118,7 @@ def demo(
     """Run everything on a small generated set, and resolve a phrase."""
     from itertools import chain
 
-    from wordsight.demo import PHRASE, write_scene, write_set
+    from wordsight.datasets.demo import PHRASE, write_scene, write_set
     from wordsight.schemas.config import assignment
 
     places = {
@@ -156,7 +156,7 @@ def evaluate(
     as_json: JsonOption = False,
 ) -> None:
     """Score a version's recipe on held-out objects, by the paper's scorer, or on categories."""
-    from wordsight import files
+    from wordsight.io import files
     from wordsight.schemas.config import assignment
     from wordsight.schemas.errors import WordsightError
     from wordsight.store import registry
@@ -180,8 +180,8 @@ def evaluate(
 
     config = checked_config(layers())
     from wordsight.pipelines.evaluate import evaluate as score
-    from wordsight.transforms.categories import read_trials
-    from wordsight.transforms.records import decode_text
+    from wordsight.transforms.evaluation.categories import read_trials
+    from wordsight.transforms.inputs.records import decode_text
 
     test_objects = read_trials(decode_text(trials, files.read(trials, MAX_SMALL_FILE))) if trials else None
     with redirect_stdout(sys.stderr):

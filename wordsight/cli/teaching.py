@@ -35,7 +35,7 @@ def forget(
     as_json: JsonOption = False,
 ) -> None:
     """Forget one of a user's words, or the whole user. The next gc removes the images."""
-    from wordsight.forget import forget as forget_words
+    from wordsight.model.forget import forget as forget_words
 
     remaining = forget_words(open_store(store), user, word)
     if as_json:

@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass
 
-from wordsight import files
+from wordsight.io import files
 from wordsight.schemas.errors import WordsightError
 from wordsight.store import leases, registry, runs, shapes
 from wordsight.store.store import POINTER, Damaged, Record, Store, age

@@ -84,7 +84,7 @@ def _judge(store: Store, pointer: Record | None, version: Record, run: Record, r
     if beside_current.objections:
         return _held(name, current, current, beside_current.objections, beside_current.comparison)
     # Small steps each pass beside the current version, so they are also added up since the benchmark.
-    benchmark: str = pointer.get("benchmark", current)
+    benchmark: str = pointer.get("benchmark") or current
     if not registry.readable(store, benchmark):
         benchmark = current
     beside_benchmark = beside_current if benchmark == current else review(version, registry.resolve(store, benchmark))

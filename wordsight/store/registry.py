@@ -7,7 +7,7 @@ from contextlib import suppress
 
 import regex
 
-from wordsight.files import Denied
+from wordsight.io.files import Denied
 from wordsight.schemas.errors import WordsightError
 from wordsight.store import shapes, tables
 from wordsight.store.store import POINTER, Damaged, OnDamage, Record, Store, dump, now, pass_over

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.metadata import version
 
-from wordsight.redact import redact
+from wordsight.io.redact import redact
 from wordsight.schemas.config import Config
 from wordsight.store import leases, shapes
 from wordsight.store.store import OnDamage, Record, Store, dump, now, pass_over

@@ -15,8 +15,8 @@ import regex
 from filelock import FileLock
 from pydantic import BaseModel, ValidationError
 
-from wordsight import files
-from wordsight.redact import redact
+from wordsight.io import files
+from wordsight.io.redact import redact
 from wordsight.schemas.errors import WordsightError
 
 FORMAT = 1

@@ -14,7 +14,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from wordsight.files import concurrently
+from wordsight.io.files import concurrently
 from wordsight.schemas.errors import WordsightError
 from wordsight.store import shapes
 from wordsight.store.store import Damaged, Record, Store, dump, now

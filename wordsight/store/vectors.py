@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from wordsight.files import concurrently
-from wordsight.schemas.tables import features
+from wordsight.io.files import concurrently
+from wordsight.schemas.columns import features
 from wordsight.store.tables import Table
-from wordsight.transforms.classifiers import from_matrix, to_matrix
+from wordsight.transforms.grounding.classifiers import from_matrix, to_matrix
 
 
 def from_vectors(frame_ids: Sequence[str] | np.ndarray, vectors: np.ndarray, has_depth: np.ndarray) -> pa.Table:

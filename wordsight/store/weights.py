@@ -7,8 +7,8 @@ import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
-from wordsight import files
-from wordsight.redact import redact
+from wordsight.io import files
+from wordsight.io.redact import redact
 from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.store.store import Store, dump, fingerprint, now
@@ -88,7 +88,7 @@ def from_hub(settings: EncoderConfig) -> Path:
 
 
 def _bundle(source: str, local: Path) -> bytes:
-    from wordsight.transforms.streams import bundle
+    from wordsight.transforms.encoders.streams import bundle
 
     try:
         return bundle(local)

@@ -1,0 +1,154 @@
+"""Running shard tasks on Apache Beam.
+
+The graph is one line whose last step writes its own shard, since some runners drop a second sink or run an
+element twice. Counts and rejects travel in the shards.
+"""
+
+import logging
+import threading
+from collections import UserList
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from loky import cpu_count, get_reusable_executor
+
+from wordsight.io.progress import progress
+from wordsight.pipelines.engines.beam_jobs import run_remote_job
+from wordsight.pipelines.ingest.shards import Parcel, write_frames
+from wordsight.schemas.config import EngineConfig
+from wordsight.schemas.errors import WordsightError
+from wordsight.store.store import Store
+
+logging.disable(logging.WARNING)  # on import, Beam warns of cloud libraries that it lacks
+import apache_beam as beam  # noqa: E402
+from apache_beam.options.pipeline_options import DirectOptions, PipelineOptions, StandardOptions  # noqa: E402
+from apache_beam.utils.shared import Shared  # noqa: E402
+
+logging.disable(logging.NOTSET)
+log = logging.getLogger(__name__)
+
+# Below this many frames to read, starting processes costs more than it saves.
+FRAMES_FOR_PROCESSES = 1000
+# The classes of the runners whose graph and workers stay on the driver's machine.
+LOCAL_RUNNERS = ("FnApiRunner", "SwitchingDirectRunner", "BundleBasedDirectRunner")
+
+
+class WriteFrames(beam.PTransform):
+    """Shard tasks in, shards in the store. With `processes`, each is handed to a pool on the worker's machine."""
+
+    def __init__(self, processes: int = 0) -> None:
+        super().__init__()
+        self.processes = processes
+
+    def expand(self, tasks: beam.PCollection) -> beam.PCollection:
+        return tasks | beam.Map(_write, self.processes)
+
+
+def _write(task: Parcel, processes: int) -> None:
+    if processes:
+        get_reusable_executor(processes, timeout=5).submit(write_frames, task).result()
+    else:
+        write_frames(task)
+
+
+def write_all(store: Store, tasks: list[Parcel], engine: EngineConfig) -> None:
+    """Embedded unless the options name a runner."""
+    pipeline = _named_pipeline(engine.beam_options)
+    with _watched(store, tasks):
+        if pipeline is None:
+            _write_embedded(tasks, engine.workers, engine.beam_options)
+        elif type(pipeline.runner).__name__ in LOCAL_RUNNERS:
+            _write_locally(pipeline, tasks)
+        else:
+            _write_remotely(pipeline, tasks, engine.workers)
+
+
+def _named_pipeline(beam_options: tuple[str, ...]) -> beam.Pipeline | None:
+    """An empty pipeline on the runner that the options name, if they name one."""
+    options = PipelineOptions(list(beam_options))
+    runner = options.view_as(StandardOptions).runner
+    if not runner:
+        return None
+    if runner.endswith("DaskRunner"):  # which by default puts 128 shards on one worker
+        from apache_beam.runners.dask.dask_runner import DaskRunner
+
+        return beam.Pipeline(DaskRunner(), PipelineOptions(["--dask_partition_size=1", *beam_options]))
+    return beam.Pipeline(runner, options)
+
+
+def _write_embedded(tasks: list[Parcel], most_workers: int | None, beam_options: tuple[str, ...] = ()) -> None:
+    """Beam's own worker processes listen on every interface.
+
+    So the embedded runner uses threads, which listen on none, and they hand their shards to a pool of processes.
+    """
+    workers = min(most_workers or cpu_count(), len(tasks))
+    processes = workers if workers > 1 and sum(task.frames for task in tasks) >= FRAMES_FOR_PROCESSES else 0
+    embedded = ["--runner=FnApiRunner", "--direct_running_mode=in_memory", f"--direct_num_workers={2 * workers}"]
+    try:
+        _write_locally(beam.Pipeline(options=PipelineOptions([*embedded, *beam_options])), tasks, processes)
+    finally:
+        if processes:
+            get_reusable_executor(processes, timeout=5).shutdown(kill_workers=True)
+
+
+def _write_locally(pipeline: beam.Pipeline, tasks: list[Parcel], processes: int = 0) -> None:
+    """Beam copies its input some thirty times, so workers in this process are given only each task's index."""
+    handle = Shared()
+    shared_tasks = handle.acquire(
+        lambda: UserList(tasks)
+    )  # Beam holds it by a weak reference, which a list cannot have
+    if pipeline.options.view_as(DirectOptions).direct_running_mode == "multi_processing":
+        source = pipeline | beam.Create(tasks)
+    else:
+        source = pipeline | beam.Create(range(len(tasks))) | beam.Map(_shared_task, handle)
+    _ = source | WriteFrames(processes)
+    try:
+        _check_state(pipeline.run().wait_until_finish())
+    finally:
+        shared_tasks.clear()  # Beam keeps the last shared object alive
+
+
+def _shared_task(index: int, handle: Shared) -> Parcel:
+    return handle.acquire(UserList)[index]
+
+
+def _write_remotely(pipeline: beam.Pipeline, tasks: list[Parcel], most_workers: int | None) -> None:
+    """A runner keeps the job's graph and shows it to its users, so no credential goes into it."""
+    for_workers, for_driver = [], []
+    for task in tasks:
+        if public_task := task.without_credentials():
+            for_workers.append(public_task)
+        else:
+            for_driver.append(task)
+    if for_workers:
+        _ = pipeline | beam.Create(for_workers) | WriteFrames()
+        _check_state(run_remote_job(pipeline))
+    if for_driver:
+        frames = sum(task.frames for task in for_driver)
+        log.info(f"Reading {frames:,} frames on this machine, because a password or a query in a URI is never sent out")
+        _write_embedded(for_driver, most_workers)
+
+
+def _check_state(state: str | None) -> None:
+    if state not in (None, "DONE"):
+        raise WordsightError(f"the Beam job ended as {state}; its runner's log has the cause")
+
+
+@contextmanager
+def _watched(store: Store, tasks: list[Parcel]) -> Iterator[None]:
+    """Progress on any runner, by watching the shards appear."""
+    folder = tasks[0].path.rpartition("/")[0]
+    waiting, stop = {task.path: task.frames for task in tasks}, threading.Event()
+    with progress("Reading frames", sum(waiting.values())) as advance:
+
+        def watch() -> None:
+            while not stop.wait(1):
+                with suppress(Exception):  # the workers meet a storage fault themselves, and report it
+                    advance(sum(waiting.pop(f"{folder}/{name}", 0) for name in store.list(folder)))
+
+        threading.Thread(target=watch, daemon=True).start()
+        try:
+            yield
+        finally:
+            stop.set()
+        advance(sum(waiting.pop(path, 0) for path in list(waiting)))

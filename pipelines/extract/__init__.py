@@ -1,0 +1,1 @@
+"""The second stage, on Ray actors: frames become feature vectors."""

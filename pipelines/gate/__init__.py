@@ -1,0 +1,1 @@
+"""Comparing a new version with an earlier one before it is published."""

@@ -1,0 +1,1 @@
+"""The first stage, on Beam: images and descriptions become tables."""

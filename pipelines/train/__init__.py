@@ -1,0 +1,1 @@
+"""The third stage, on Ray Tune: vectors and descriptions become classifiers."""

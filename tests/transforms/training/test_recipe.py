@@ -1,0 +1,187 @@
+"""The default recipe and the held-out protocol, on generated vectors."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn.metrics import average_precision_score, precision_recall_fscore_support
+
+from tests.helpers import COLOURS, generated, settings
+from wordsight.transforms.evaluation import categories, heldout, metrics
+from wordsight.transforms.evaluation.picking import pick
+from wordsight.transforms.grounding.classifiers import sigmoid
+from wordsight.transforms.text.words import tokeniser_for
+from wordsight.transforms.training.dataset import Corpus, Dataset
+from wordsight.transforms.training.fitting import Problem, Setting, grid, refit, vocabulary
+from wordsight.transforms.training.recipes.shares import Shares
+from wordsight.transforms.training.sampling import assign_folds
+from wordsight.transforms.training.tuning import Validator, running_order
+
+SETTING = Setting(8, 0.3, 1)
+PAPER = (
+    "encoder.statistics=false",
+    "fusion.streams=frozen",
+    "fusion.width=64",
+    "train.recipe=paper",
+    "train.C=[1, 100]",
+    "train.statistics_weight=1",
+)
+
+
+def trials_of(data):
+    return [Validator(data).trial(0, setting) for setting in grid(data.config.train)]
+
+
+def held_out(data):
+    trials, stems = trials_of(data), vocabulary(data)
+    return heldout.summarise(data, stems, [[heldout.score_fold(data, 0, fold, trials, stems) for fold in range(4)]])
+
+
+def with_texts(data, texts, objects=None):
+    objects = data.corpus.objects if objects is None else objects
+    return replace(data, corpus=Corpus.of(texts, objects, data.corpus.frames, tokeniser_for(data.config)))
+
+
+def small(descriptions, **options):
+    frames = [(f"{name}_{view}", name, None) for name in sorted({row[0] for row in descriptions}) for view in range(2)]
+    return Dataset.of(
+        settings(**options), frames, np.zeros((len(frames), 42), np.float32), np.zeros(len(frames), bool), descriptions
+    )
+
+
+def test_targets_are_shares_and_a_frames_own_descriptions_count_for_more():
+    data = small(
+        [("a", None, "red apples"), ("a", None, "red, red apples"), ("a", "a_0", "green apple"), ("b", None, "green")]
+    )
+    labels = Shares(data, np.arange(4), own_weight=1)
+    targets, weights = labels(stems := labels.vocabulary())
+    assert data.corpus.spellings[stems].tolist() == ["apples", "green", "red"]
+    np.testing.assert_allclose(weights, [[2.5, 1.5, 0.5, 0.5]])
+    np.testing.assert_allclose(targets, [[1, 1, 0, 0], [1.5 / 2.5, 1 / 3, 1, 1], [1 / 2.5, 2 / 3, 0, 0]], rtol=1e-6)
+
+
+def test_a_word_on_a_general_stop_list_is_learnt_only_if_it_tells_objects_apart():
+    data = small(
+        [(name, None, f"esto es un objeto {word}") for name, word in (("a", "largo"), ("b", "rojo")) for _ in range(6)],
+        language="es",
+    )
+    assert data.corpus.spellings[vocabulary(data)].tolist() == ["largo", "objeto", "rojo"]
+
+
+def test_folds_hold_whole_objects_and_every_category():
+    data = generated()
+    folds = assign_folds(data, 0)
+    assert all(np.bincount(folds[data.categories == name]).tolist() == [2] * 4 for name in set(data.categories))
+    assert (folds != assign_folds(data, 1)).any()
+
+
+@pytest.mark.parametrize("assignments", [("train.C=[0.1, 8]",), PAPER], ids=["shares", "paper"])
+def test_nothing_fitted_for_a_fold_depends_on_its_objects(assignments):
+    data = generated(settings(*assignments))
+    held = assign_folds(data, 0) == 2
+    noise = np.random.default_rng(1).normal(0, 5, data.vectors.shape).astype(np.float32)
+    texts = [
+        "zorp reds reds reds blues" if held[i] else text
+        for i, text in zip(data.corpus.objects, data.corpus.texts, strict=True)
+    ]
+    other = replace(with_texts(data, texts), vectors=data.vectors + noise * held[data.objects, None])
+
+    (seen, fit, level), (other_seen, other_fit, other_level) = (
+        heldout.fit_fold(d, 0, 2, trials_of(d)) for d in (data, other)
+    )
+
+    np.testing.assert_array_equal(seen.vectors[~held[data.objects]], other_seen.vectors[~held[data.objects]])
+    for field in fields(fit.classifiers):
+        np.testing.assert_array_equal(
+            getattr(fit.at(level), field.name), getattr(other_fit.at(other_level), field.name)
+        )
+    assert not np.array_equal(*(heldout.fit_fold(d, 0, 1, [])[1].classifiers.bias for d in (data, other)))
+
+
+def test_scores_are_high_and_fall_to_chance_when_descriptions_are_shuffled():
+    data = generated()
+    scores = held_out(data)[1]["scores"]
+    assert scores["top1"]["mean"] > 0.75 and scores["f1"]["mean"] > 0.95
+    moves = (np.random.default_rng(seed).permutation(48) for seed in range(4))
+    shuffled = [held_out(with_texts(data, data.corpus.texts, move[data.corpus.objects]))[1]["scores"] for move in moves]
+    assert np.mean([s["top1"]["mean"] for s in shuffled]) == pytest.approx(1 / 6, abs=0.05)
+
+
+def test_a_word_of_one_object_is_trained_and_listed_as_untested():
+    data = generated()
+    texts = [f"{text} zorp" if i == 0 else text for i, text in zip(data.corpus.objects, data.corpus.texts, strict=True)]
+    row = next(row for row in held_out(with_texts(data, texts))[0] if row["word"] == "zorp")
+    assert (row["status"], row["objects"], row.get("f1")) == ("too few objects", 1, None)
+
+
+def test_having_depth_is_not_a_feature():
+    """Only red objects have depth in training, and yet depth neither makes a held-out frame red nor unmakes it."""
+    data, everything = generated(with_depth=lambda colour, shape: colour == "red"), generated(seed=1)
+    classifiers = refit(data, SETTING).classifiers
+    stripped = everything.vectors * (np.arange(42) < everything.blocks.depth.start)
+    kept = sigmoid(classifiers.logits(everything.vectors, everything.has_depth))
+    lost = sigmoid(classifiers.logits(stripped.astype(np.float32), ~everything.has_depth))
+    change = np.abs(kept - lost)[:, np.isin(classifiers.word, COLOURS)]
+    assert change.mean() < 0.01 and change.max() < 0.1
+
+
+def test_a_frame_without_depth_scores_as_if_no_frame_had_any():
+    data = generated()
+    bare = replace(data, vectors=data.vectors * (np.arange(42) < data.blocks.depth.start), has_depth=~data.has_depth)
+    logits = [refit(each, SETTING).classifiers.logits(bare.vectors, bare.has_depth) for each in (data, bare)]
+    np.testing.assert_allclose(*logits, atol=1e-4)
+
+
+def test_labels_made_in_blocks_give_the_same_classifiers(monkeypatch):
+    data = generated()
+    whole = Problem(data, np.arange(192), SETTING).fit(8).classifiers
+    monkeypatch.setattr("wordsight.transforms.training.fitting.LABEL_CELLS", 500)
+    np.testing.assert_allclose(
+        Problem(data, np.arange(192), SETTING).fit(8).classifiers.weights, whole.weights, atol=1e-3
+    )
+
+
+@given(st.integers(0, 10**6))
+def test_word_scores_agree_with_scikit_learn(seed):
+    rng = np.random.default_rng(seed)
+    probability, counts = rng.integers(0, 10, (40, 1)) / 10, np.vstack([[2], rng.integers(0, 4, (39, 1))])
+    scores = metrics.word_scores(metrics.tally(probability, np.array([0.45]), counts, counts / 4))
+    true, scored = counts[counts != 1] >= 2, probability[counts != 1]
+    expected = [
+        *precision_recall_fscore_support(true, scored >= 0.45, average="binary", zero_division=0)[:3],
+        average_precision_score(true, scored),
+    ]
+    assert [scores[name][0] for name in ("precision", "recall", "f1", "average_precision")] == pytest.approx(expected)
+
+
+def test_picking_scores_one_for_a_perfect_model_and_chance_for_ties():
+    data, rows = generated(), np.arange(192)
+    perfect = pick(data, rows, lambda i: (data.objects == data.corpus.objects[i]).astype(float), [0]).scores
+    tied = pick(data, rows, lambda i: np.zeros(192), [0]).scores
+    assert [perfect[name].mean() for name in ("top1", "mrr", "candidates")] == [1, 1, 6]
+    assert [tied[name].mean() for name in ("top1", "top1_of_5", "mrr")] == pytest.approx(
+        [1 / 6, 1 / 5, 2.45 / 6], abs=0.015
+    )
+
+
+def test_category_trials_compare_colour_depth_and_both():
+    data = generated(shape_in_colour=0)
+    trials = categories.read_trials(
+        "****** trial 1 ******\r\nball_0\r\nbox_1\r\ncan_2\r\n\r\n****** trial 2 ******\nring_3\nstar_4\npear_1\n"
+    )
+    summary = categories.summarise(data, [categories.recognise(data, trial) for trial in trials], official=True)[1]
+    assert (
+        summary["scores"]["colour"]["mean"] < 0.4
+        and summary["scores"]["depth"]["mean"] == summary["scores"]["both"]["mean"] == 1
+    )
+    assert (summary["repeats"], summary["tested_objects"], summary["whole_set"]) == (2, 5, False)
+
+
+@pytest.mark.parametrize(
+    ("workers", "order"), [(1, [2, 1, 0, 5, 4, 3]), (2, [2, 5, 1, 4, 0, 3]), (8, [2, 5, 1, 4, 0, 3])]
+)
+def test_long_trials_run_first_and_each_worker_keeps_to_one_scaling(workers, order):
+    points = [(0, Setting(C, statistics, 1)) for statistics in (0.3, 0.6) for C in (1, 4, 16)]
+    assert running_order(points, workers) == order

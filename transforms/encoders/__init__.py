@@ -1,0 +1,1 @@
+"""The networks that turn pixels into vectors, and their fine-tuning."""

@@ -1,0 +1,1 @@
+"""What decides whether a new version may replace an earlier one."""

@@ -1,0 +1,57 @@
+"""Descriptions that sound like another object's, judged by the other descriptions alone.
+
+A model learns little from a few wrong labels, so its scores notice them late. The text shows them at once, and it
+tells a wrong description from a vague one, which suits every object equally.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from wordsight.transforms.training.dataset import Dataset
+
+# A word that a smaller share of an object's descriptions use says almost nothing about it.
+FAINT_SHARE = 0.03
+# Only words that this share of its descriptions use can claim a description for another object.
+USUAL_SHARE = 0.3
+# How much better, in log-odds, another object must suit a description. One name that is nearly its own will do.
+MARGIN = 1.8
+# An object with fewer descriptions has too few others to check one against.
+FEWEST_DESCRIPTIONS = 4
+CELLS_AT_ONCE = 4_000_000
+
+
+def misplaced(data: Dataset, object_ids: list[str]) -> np.ndarray:
+    """For each description of these objects, whether another of them suits it far better."""
+    objects = np.flatnonzero(np.isin(data.object_ids, object_ids))
+    members = data.by_object[objects]  # (objects, descriptions)
+    sizes = members.sum(1)
+    counts = members @ data.corpus.uses  # (objects, stems)
+    # A word that is said of many objects, such as "small", tells less about any one of them.
+    telling = sparse.diags_array(1 / (FAINT_SHARE + 2 * counts.sum(0) / sizes.sum()))
+
+    shares = _shares(counts, sizes)
+    usual_shares = shares.multiply(shares >= USUAL_SHARE)
+    affinities = (usual_shares @ telling).log1p()  # (objects, stems)
+
+    rows = np.flatnonzero(np.isin(data.corpus.objects, objects))
+    flags = []
+    for block in np.array_split(rows, 1 + len(rows) * len(objects) // CELLS_AT_ONCE):
+        uses = data.corpus.uses[block]
+        owners = np.searchsorted(objects, data.corpus.objects[block])
+        suits = (uses @ affinities.T).toarray()  # (descriptions, objects)
+        suits[np.arange(len(block)), owners] = 0
+        # A description must not vouch for itself.
+        others_using = counts[owners].multiply(uses) - uses
+        suits_owner = (_shares(others_using, sizes[owners] - 1) @ telling).log1p().sum(1)
+        flags.append(suits.max(1, initial=0) - suits_owner > MARGIN)
+    return np.concatenate(flags)
+
+
+def well_described(data: Dataset) -> set[str]:
+    """The objects whose descriptions can be checked against each other."""
+    return set(data.object_ids[data.by_object.sum(1) >= FEWEST_DESCRIPTIONS])
+
+
+def _shares(counts: sparse.csr_array, totals: np.ndarray) -> sparse.csr_array:
+    """Each row of counts over its total."""
+    return sparse.diags_array(1 / np.maximum(totals, 1)) @ counts

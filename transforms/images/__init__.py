@@ -1,0 +1,1 @@
+"""One frame's pixels: decoding, cropping, and what the encoders take."""

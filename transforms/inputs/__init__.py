@@ -1,0 +1,1 @@
+"""Reading what users bring: folder layouts, manifests and files of descriptions, and matching their ids."""

@@ -1,0 +1,1 @@
+"""From text to words, in each language."""

@@ -1,0 +1,1 @@
+"""From vectors and descriptions to classifiers."""

@@ -1,0 +1,1 @@
+"""Getting data: the UW set, a sheet for collecting descriptions, and the demo's generated set."""

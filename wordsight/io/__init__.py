@@ -1,0 +1,1 @@
+"""Files at any URI, progress, and keeping credentials out of sight."""

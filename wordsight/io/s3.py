@@ -1,0 +1,67 @@
+"""What S3 needs beyond fsspec's defaults."""
+
+import os
+from contextlib import suppress
+from datetime import datetime
+from functools import cache
+from typing import Any
+from urllib.parse import unquote
+
+from fsspec.asyn import sync
+
+from wordsight.io.redact import USER_INFO
+
+SCHEMES = ("s3://", "s3a://")
+# Past this many folders, a request for each costs more than paging through them all.
+MOST_FOLDERS = 500
+
+
+def options(uri: str, connections: int) -> tuple[str, dict[str, Any]]:
+    """The URI without its credentials, and the options for s3fs."""
+    # Six retries in this mode ride out about half a minute. Botocore's default gives up within a second.
+    retries = {"mode": "legacy"} | ({} if "AWS_MAX_ATTEMPTS" in os.environ else {"max_attempts": 6})
+    # With more concurrency than 1, s3fs asks for a file's size before every read.
+    chosen = {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": connections, "retries": retries}}
+    if found := USER_INFO.match(uri, uri.index("://") + 3):
+        chosen |= {"key": unquote(found["user"]), "secret": unquote(found["secret"] or "")}
+        uri = uri[: found.start()] + uri[found.end() :]
+    return uri, chosen
+
+
+@cache
+def has_credentials(fs: Any) -> bool:
+    """Whether any were given or can be found. Without them requests go unsigned, which a public bucket accepts."""
+    if fs.key or "aws_access_key_id" in fs.client_kwargs:
+        return True
+    fs.connect()
+    return not fs.anon and sync(fs.loop, fs.session.get_credentials) is not None
+
+
+def why_denied(fs: Any, action: str) -> str:
+    permission = {"read": "s3:GetObject", "list": "s3:ListBucket", "write": "s3:PutObject"}[action]
+    cause = (
+        f"no AWS credentials were found, and the bucket does not give everyone {permission}"
+        if fs.anon
+        else f"the credentials are wrong or lack {permission}"
+    )
+    if action == "read":
+        return f"either it does not exist, or {cause}. Without s3:ListBucket, S3 does not say which"
+    return cause
+
+
+def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
+    """The files at the top, and folders that hold the rest. A listing's pages come one by one; folders' need not."""
+    fs.connect()
+    fs.session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
+    top = fs.ls(root, detail=True)
+    folders = [info["name"] for info in top if info["type"] == "directory"]
+    return ([info for info in top if info["type"] == "file"], folders) if len(folders) <= MOST_FOLDERS else ([], [root])
+
+
+def _timestamp(value: Any) -> datetime:
+    """Botocore's own parser takes more than half of a listing's time."""
+    with suppress(TypeError, ValueError):
+        return datetime.fromisoformat(value)
+    from botocore.utils import parse_timestamp
+
+    return parse_timestamp(value)

@@ -1,0 +1,1 @@
+"""What a robot calls: a loaded model, its scenes, and teaching. Nothing here imports Ray or Beam."""
