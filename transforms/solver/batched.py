@@ -5,13 +5,15 @@ are rotated onto their principal axes, which changes nothing under L2 and makes 
 nearly diagonal. Every word then runs its own L-BFGS, in lockstep, and leaves when it has converged.
 """
 
+import math
 from dataclasses import dataclass
 
 import torch
 from torch import Tensor
 
 from wordsight.transforms.devices import inner
-from wordsight.transforms.solver.descent import Basis, descend
+from wordsight.transforms.solver.basis import Basis
+from wordsight.transforms.solver.descent import descend
 
 # Words are solved in blocks of about this many (word, row) pairs, which bounds memory.
 BLOCK = {"cpu": 4_000_000, "cuda": 200_000_000}
@@ -43,21 +45,32 @@ class Solver:
         `targets` and `weights` are (words, rows); C belongs in the weights.
         """
         count, device = len(targets), self.features.device
-        coef, centred = self.features.new_zeros(count, len(self.mean)), self.features.new_zeros(count)
+        coef, centred_intercept = self.features.new_zeros(count, len(self.mean)), self.features.new_zeros(count)
         iterations = torch.zeros(count, dtype=torch.long, device=device)
         converged = torch.zeros(count, dtype=torch.bool, device=device)
-        attempts = [(torch.float32, min(max_iter, FLOAT32_ITERATIONS)), (torch.float64, max_iter)]
-        if count and float(weights.sum(1).max()) * self._spread > FLOAT32_CONDITION:
-            del attempts[0]
-        for dtype, limit in attempts:
-            if not len(left := (~converged).nonzero()[:, 0]):
+        words_at_once = max(32, BLOCK[device.type] // len(self.features))
+        for dtype, limit in self._attempts(weights, max_iter):
+            unsolved = (~converged).nonzero().flatten()
+            if not len(unsolved):
                 break
-            if dtype not in self._bases:
-                self._bases[dtype] = Basis((self.features - self.mean).to(dtype))
-            basis, step = self._bases[dtype], max(32, BLOCK[device.type] // len(self.features))
-            for words in left.tensor_split(-(-len(left) // step)):
-                y, w = (part.index_select(0, words.to(part.device)).to(basis.variance) for part in (targets, weights))
-                theta, iterations[words], converged[words] = descend(basis, y, w, tol, limit)
-                coef[words] = inner(theta[:, :-1].contiguous(), basis.axes).to(coef)
-                centred[words] = theta[:, -1].to(coef)
-        return Solution(coef, centred - coef @ self.mean, iterations, converged)
+            basis = self._basis(dtype)
+            for words in unsolved.tensor_split(math.ceil(len(unsolved) / words_at_once)):
+                block_targets = targets.index_select(0, words.to(targets.device)).to(device, dtype)
+                block_weights = weights.index_select(0, words.to(weights.device)).to(device, dtype)
+                result = descend(basis, block_targets, block_weights, tol, limit)
+                coef[words] = inner(result.parameters[:, :-1].contiguous(), basis.axes).to(coef)
+                centred_intercept[words] = result.parameters[:, -1].to(coef)
+                iterations[words], converged[words] = result.iterations, result.converged
+        return Solution(coef, centred_intercept - coef @ self.mean, iterations, converged)
+
+    def _attempts(self, weights: Tensor, max_iter: int) -> list[tuple[torch.dtype, int]]:
+        """The precisions to try in turn, each with its most iterations."""
+        condition = float(weights.sum(1).max()) * self._spread if len(weights) else 0
+        if condition > FLOAT32_CONDITION:
+            return [(torch.float64, max_iter)]
+        return [(torch.float32, min(max_iter, FLOAT32_ITERATIONS)), (torch.float64, max_iter)]
+
+    def _basis(self, dtype: torch.dtype) -> Basis:
+        if dtype not in self._bases:
+            self._bases[dtype] = Basis((self.features - self.mean).to(dtype))
+        return self._bases[dtype]

@@ -1,0 +1,43 @@
+"""The features as the solver sees them."""
+
+import torch
+from torch import Tensor
+
+from wordsight.transforms.devices import Product, inner
+
+# Float64 problems up to this wide take exact Newton steps, which L-BFGS would need thousands to match.
+NEWTON_WIDTH = 128
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    """Row by row, with no temporary array."""
+    return torch.bmm(a[:, None], b[:, None].mT)[:, 0, 0]
+
+
+class Basis:
+    """Centred features on their principal axes. A word's parameters are a weight for each axis, then its intercept."""
+
+    def __init__(self, centred: Tensor) -> None:
+        rows = len(centred)
+        self.axes = _principal_axes(centred)  # (features, axes)
+        design = centred.new_ones(self.axes.shape[1] + 1, rows)  # (parameters, rows); the intercept's row stays 1
+        design[:-1] = inner(self.axes.T.contiguous(), centred)
+        del centred  # it is as large as each of the copies below
+
+        self.variance = dot(design, design) / rows
+        self.penalty = torch.ones_like(self.variance)
+        self.penalty[-1] = 0  # the intercept is free
+        is_narrow = design.dtype == torch.float64 and len(design) <= NEWTON_WIDTH
+        self.newton_design = design if is_narrow else None
+        self.logits_of = Product(design.T)  # (words, parameters) to (words, rows)
+        self.gradient_of = Product(design)  # (words, rows) to (words, parameters)
+
+
+def _principal_axes(centred: Tensor) -> Tensor:
+    rows, features = centred.shape
+    columns = centred.T.contiguous()
+    if rows >= features:
+        return torch.linalg.eigh(inner(columns, columns)).eigenvectors.contiguous()
+    # The optimum lies in the span of the rows, so as many axes as rows are enough.
+    row_axes = torch.linalg.eigh(inner(centred, centred)).eigenvectors.flip(1)
+    return torch.linalg.qr(inner(columns, row_axes.T.contiguous())).Q.contiguous()
