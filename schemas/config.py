@@ -6,21 +6,14 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from wordsight.schemas.errors import WordsightError
+from wordsight.schemas.section import Section, added
+from wordsight.schemas.spec import EncoderSpec
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Grid = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Listed, Field(min_length=1)]
-
-
-def _added(default: Any, **limits: Any) -> Any:
-    """A setting that 0.1.0 lacks. That release refuses a record with an unknown key, so the default is not written."""
-    return Field(default=default, exclude_if=lambda value: value == default, **limits)
-
-
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True)
 
 
 class InputConfig(Section):
@@ -28,19 +21,18 @@ class InputConfig(Section):
     text_column: str | None = None
     move_to_object: bool = True
     max_rejected: float = Field(default=0.05, ge=0, le=1)
-    depth_unit: float = _added(0.001, gt=0, le=1)
-    max_distance: float = _added(3.0, gt=0, le=65)
+    depth_unit: float = added(0.001, gt=0, le=1)
+    max_distance: float = added(3.0, gt=0, le=65)
 
 
-class EncoderConfig(Section):
+class EncoderConfig(EncoderSpec):
     model: str = "facebook/dinov2-small"
     revision: str = "main"
-    size: int = Field(default=112, ge=32, le=1024)
-    border: int = Field(default=0, ge=0, le=256)
-    depth: Literal["normals", "jet", "none"] = "normals"
-    statistics: bool = True
-    focal_length: float = Field(default=570.3, gt=0)
-    precision: Literal["auto", "float32"] = "auto"
+
+    @property
+    def spec(self) -> EncoderSpec:
+        """Without where the weights came from, since their hash stands for that."""
+        return EncoderSpec.model_validate(self.model_dump(exclude={"model", "revision"}))
 
 
 class FusionConfig(Section):
@@ -69,7 +61,7 @@ class EvaluateConfig(Section):
 
 class RegistryConfig(Section):
     max_drop: float = Field(default=0.02, ge=0)
-    max_loss: float = _added(0.15, ge=0, le=1)
+    max_loss: float = added(0.15, ge=0, le=1)
 
 
 class EngineConfig(Section):

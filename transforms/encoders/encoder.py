@@ -11,13 +11,14 @@ import numpy as np
 import torch
 from loky import get_reusable_executor
 
-from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
+from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.devices import best_device, half_precision
 from wordsight.transforms.encoders.fast import for_inference
 from wordsight.transforms.encoders.streams import Stream
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.images.prepare import Prepared, prepare_all
+from wordsight.transforms.images.vector import VectorLayout
 
 T = TypeVar("T")
 DECODED_TOGETHER = 16
@@ -48,7 +49,7 @@ class Encoder:
 
     def __init__(
         self,
-        settings: EncoderConfig,
+        settings: EncoderSpec,
         weights: dict[str, bytes],
         device: torch.device | None = None,
         batch: int | None = None,
@@ -75,9 +76,9 @@ class Encoder:
             outputs = np.concatenate([self._run(self.colour, colours), self._run(self.depth, depths)])
         colour, depth = outputs[: len(frames)], np.zeros_like(outputs[: len(frames)])
         depth[has_depth] = outputs[len(frames) :]
-        blocks = [colour, np.stack([f.histogram for f in frames]), depth, np.stack([f.size for f in frames])]
-        kept = blocks[: 2 if self.settings.depth == "none" else 4 : 1 if self.settings.statistics else 2]
-        return np.concatenate(kept, axis=1, dtype=np.float32), has_depth
+        histograms, sizes = np.stack([f.histogram for f in frames]), np.stack([f.size for f in frames])
+        layout = VectorLayout.of_streams(self.settings, colour.shape[1])
+        return layout.join({"colour": colour, "histogram": histograms, "depth": depth, "size": sizes}), has_depth
 
     def encode_all(
         self, items: Sequence[T], read: Callable[[T], Pixels], processes: int = 0

@@ -9,7 +9,7 @@ from torch.nn.functional import cross_entropy
 from wordsight.schemas.config import FusionConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.devices import best_device, inner
-from wordsight.transforms.images.prepare import Blocks
+from wordsight.transforms.images.vector import VectorLayout
 
 
 def take_step(optimiser: torch.optim.Optimizer, rate: float, progress: float) -> None:
@@ -23,7 +23,12 @@ def take_step(optimiser: torch.optim.Optimizer, rate: float, progress: float) ->
 
 
 def fit_fusion(
-    outputs: np.ndarray, has_depth: np.ndarray, classes: np.ndarray, blocks: Blocks, settings: FusionConfig, seed: int
+    outputs: np.ndarray,
+    has_depth: np.ndarray,
+    classes: np.ndarray,
+    layout: VectorLayout,
+    settings: FusionConfig,
+    seed: int,
 ) -> bytes:
     """Train the two layers to tell the classes apart, and return their weights."""
     names, labels = np.unique(classes, return_inverse=True)
@@ -34,11 +39,12 @@ def fit_fusion(
         nn.Linear(outputs.shape[1], settings.width), nn.ReLU(), nn.Linear(settings.width, len(names))
     )
     scaling = {"mean": torch.zeros(outputs.shape[1]), "scale": torch.zeros(outputs.shape[1])}
-    scaling["is_depth"] = torch.arange(outputs.shape[1]) >= blocks.depth.start
-    for block, rows in ((blocks.colour, slice(None)), (blocks.depth, has_depth)):
-        if (values := outputs[rows, block]).size:
-            scaling["mean"][block] = torch.tensor(values.mean(0))
-            scaling["scale"][block] = 1 / (float(values.var(0).mean()) ** 0.5 + 1e-6)
+    scaling["is_depth"] = torch.arange(outputs.shape[1]) >= layout.colour_width
+    for block, columns in layout.columns().items():
+        values = outputs[has_depth, columns] if block.from_depth else outputs[:, columns]
+        if values.size:
+            scaling["mean"][columns] = torch.tensor(values.mean(0))
+            scaling["scale"][columns] = 1 / (float(values.var(0).mean()) ** 0.5 + 1e-6)
 
     device, rng = best_device(), np.random.default_rng(seed)
     optimiser = torch.optim.SGD(layers.to(device).parameters(), momentum=0.9, fused=True)
@@ -55,9 +61,9 @@ def fit_fusion(
 class Fusion:
     """Fitted fusion layers: the streams' outputs in, the paper's features out."""
 
-    def __init__(self, weights: bytes, settings: FusionConfig) -> None:
+    def __init__(self, weights: bytes, output: str) -> None:
         self.state = safetensors.torch.load(weights)
-        self.output = settings.output
+        self.output = output
 
     def __call__(self, outputs: np.ndarray, has_depth: np.ndarray) -> np.ndarray:
         x = _standardise(outputs, has_depth, self.state)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pyarrow as pa
 
+from wordsight.schemas import columns as schemas
+
 
 def sigmoid(logits: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(-np.maximum(logits, -80)))
@@ -50,17 +52,23 @@ class Classifiers:
 
     def logits(self, vectors: np.ndarray, has_depth: np.ndarray) -> np.ndarray:
         """(frames, words). A frame without depth is scored by classifiers that never saw any."""
-        heads = [(self.colour_weights, self.colour_bias), (self.weights, self.bias)]
-        usual = bool(2 * has_depth.sum() > len(has_depth))
-        logits = vectors @ heads[usual][0].T + heads[usual][1]
-        if len(others := np.flatnonzero(has_depth != usual)):
-            logits[others] = vectors[others] @ heads[not usual][0].T + heads[not usual][1]
+        # Picking out rows copies them, so all are scored as the commoner kind, and the others again.
+        most_have_depth = has_depth.sum() > len(has_depth) / 2
+        logits = self._logits(vectors, most_have_depth)
+        others = np.flatnonzero(has_depth != most_have_depth)
+        if len(others):
+            logits[others] = self._logits(vectors[others], not most_have_depth)
         return logits
+
+    def _logits(self, vectors: np.ndarray, with_depth: bool) -> np.ndarray:
+        if with_depth:
+            return vectors @ self.weights.T + self.bias
+        return vectors @ self.colour_weights.T + self.colour_bias
 
     def to_arrow(self) -> pa.Table:
         columns = [getattr(self, field.name) for field in fields(self)]
         arrays = [from_matrix(column) if column.ndim == 2 else column for column in columns]
-        return pa.table(arrays, schema=columns.classifiers(self.weights.shape[1]))
+        return pa.table(arrays, schema=schemas.classifiers(self.weights.shape[1]))
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Classifiers":

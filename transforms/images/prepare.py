@@ -7,7 +7,7 @@ from typing import TypeVar
 import cv2
 import numpy as np
 
-from wordsight.schemas.config import EncoderConfig
+from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.images import colour, depth
 from wordsight.transforms.images.pixels import Pixels
 
@@ -22,7 +22,7 @@ class Prepared:
     size: np.ndarray  # zeros without depth
 
 
-def prepare(pixels: Pixels, settings: EncoderConfig) -> Prepared:
+def prepare(pixels: Pixels, settings: EncoderSpec) -> Prepared:
     crop, _ = pixels.cropped()
     side = settings.size + settings.border
     coloured, size = None, np.zeros(depth.SIZE_WIDTH)
@@ -33,7 +33,7 @@ def prepare(pixels: Pixels, settings: EncoderConfig) -> Prepared:
     return Prepared(square(crop.colour, side), coloured, colour.histogram(crop.colour), size)
 
 
-def prepare_all(items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderConfig) -> list[Prepared]:
+def prepare_all(items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderSpec) -> list[Prepared]:
     return [prepare(read(item), settings) for item in items]
 
 
@@ -44,27 +44,3 @@ def square(image: np.ndarray, side: int) -> np.ndarray:
     image = cv2.resize(image, (width, height), interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC)
     top, left = (side - height) // 2, (side - width) // 2
     return cv2.copyMakeBorder(image, top, side - height - top, left, side - width - left, cv2.BORDER_REPLICATE)
-
-
-@dataclass(frozen=True)
-class Blocks:
-    """Where each kind of feature lies in a vector. The depth half is zero for a frame without depth."""
-
-    colour: slice
-    histogram: slice
-    depth: slice
-    size: slice
-
-    @classmethod
-    def of(cls, width: int, settings: EncoderConfig | None = None) -> "Blocks":
-        """Without settings the vector is one block, as the output of fusion layers is."""
-        widths = [width, 0, 0, 0]
-        if settings:
-            two = settings.depth != "none"
-            histogram, size = (
-                colour.HISTOGRAM_WIDTH * settings.statistics,
-                depth.SIZE_WIDTH * settings.statistics * two,
-            )
-            stream = (width - histogram - size) // (1 + two)
-            widths = [stream, histogram, stream * two, size]
-        return cls(*(slice(sum(widths[:i]), sum(widths[: i + 1])) for i in range(4)))

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import regex
 
-from wordsight.schemas.config import Config
 from wordsight.transforms.text.languages import ENGLISH, contraction_spans, expand_contractions, language
 from wordsight.transforms.text.taught import TaughtPhrases, spelling_key
 
@@ -30,13 +29,12 @@ class Word(NamedTuple):
 
 def paper_words(text: str) -> list[str]:
     """The authors' tokenisation."""
-    return [word for word in Tokeniser(paper=True).split(text) if word not in ENGLISH]
+    return [word for word in PaperTokeniser().split(text) if word not in ENGLISH]
 
 
 @dataclass(frozen=True)
 class Tokeniser:
     language: str = "en"
-    paper: bool = False
 
     def fold(self, text: str) -> str:
         """In lower case, with accents composed."""
@@ -47,15 +45,13 @@ class Tokeniser:
 
     def split(self, text: str) -> list[str]:
         """Every token in lower case, stop words and the ends of clauses included."""
-        if self.paper:
-            return text.lower().translate(_PAPER_PUNCTUATION).split()
         text = self.fold(text)
         if self.language == "en":
             text = _REQUEST.sub(" ", expand_contractions(text))
         return _TOKEN.findall(text)
 
     def stem(self, token: str) -> str:
-        return token if self.paper else language(self.language).stem(token)
+        return language(self.language).stem(token)
 
     def phrase_key(self, phrase: str) -> tuple[str, ...]:
         """What two spellings of one taught word share. Case and punctuation do not count, but endings do."""
@@ -67,8 +63,6 @@ class Tokeniser:
 
     def description(self, text: str) -> list[Word]:
         """The words that a description asserts."""
-        if self.paper:
-            return [Word(word, word) for word in paper_words(text)]
         return [word for word in self.words(text) if not word.negated]
 
     def words(self, text: str, known: Container[str] = (), taught: TaughtPhrases | None = None) -> list[Word]:
@@ -112,8 +106,21 @@ class Tokeniser:
         return [*tokens, *self.split(text[position:])]
 
 
-def tokeniser_for(config: Config) -> Tokeniser:
-    return Tokeniser(config.language, config.train.recipe == "paper")
+class PaperTokeniser(Tokeniser):
+    """The paper's: ASCII punctuation is deleted, nothing is stemmed, and a description's negations are ignored."""
+
+    def split(self, text: str) -> list[str]:
+        return text.lower().translate(_PAPER_PUNCTUATION).split()
+
+    def stem(self, token: str) -> str:
+        return token
+
+    def description(self, text: str) -> list[Word]:
+        return [Word(word, word) for word in paper_words(text)]
+
+
+# By the names that a ModelSpec gives.
+TOKENISERS = {"default": Tokeniser, "paper": PaperTokeniser}
 
 
 def _pieces(token: str) -> list[str]:
