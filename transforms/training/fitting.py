@@ -1,48 +1,23 @@
 """Fitting a whole vocabulary on some of the objects. Nothing here sees any other object."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
-from wordsight.schemas.config import TrainConfig
 from wordsight.transforms.encoders.fusion import Fusion, fit_fusion
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.heads import Head
-from wordsight.transforms.training.recipes.paper import PaperLabels
-from wordsight.transforms.training.recipes.shares import Shares
+from wordsight.transforms.training.heads import Head, HeadFit
+from wordsight.transforms.training.recipes import recipe_for
+from wordsight.transforms.training.recipes.recipe import Setting
 
 # Labels are made for this many (word, frame) pairs at a time, so that memory does not grow with the vocabulary.
 LABEL_CELLS = 12_000_000
 
 
 @dataclass(frozen=True)
-class Setting:
-    C: float
-    statistics_weight: float
-    own_weight: float
-
-
-def grid(settings: TrainConfig) -> list[Setting]:
-    """Every setting to try. Those that differ only in C are neighbours, since they share their features."""
-    choices = product(settings.own_weight, settings.statistics_weight, settings.C)
-    return list(dict.fromkeys(Setting(C, statistics, own) for own, statistics, C in choices))
-
-
-def with_fusion(data: Dataset, objects: np.ndarray) -> Dataset:
-    """The data as the classifiers see it. Any fusion layers are fitted on the frames of `objects`, a mask."""
-    config, rows = data.config, objects[data.objects]
-    if data.fused or config.fusion.streams == "none":
-        return data
-    classes = data.categories[data.objects[rows]]
-    weights = fit_fusion(data.vectors[rows], data.has_depth[rows], classes, data.blocks, config.fusion, config.seed)
-    return replace(data, vectors=Fusion(weights, config.fusion)(data.vectors, data.has_depth), fused=True)
-
-
-@dataclass(frozen=True)
 class Fit:
-    classifiers: Classifiers
+    classifiers: Classifiers  # with every threshold at 0.5
     stems: np.ndarray  # the words' columns in the corpus
     base: np.ndarray  # each word's share of all descriptions
     typical: np.ndarray  # its mean probability on the frames that it is used for
@@ -57,82 +32,91 @@ class Fit:
         return np.clip(np.maximum(self.base + level * rise, floor), 1e-6, 0.999).astype(np.float32)
 
     def at(self, level: float | None) -> Classifiers:
-        """Without a level, thresholds stay at the paper's 0.5."""
+        """The classifiers with their thresholds at this level. Without one, they stay at 0.5."""
         return self.classifiers if level is None else replace(self.classifiers, threshold=self.thresholds(level))
 
 
-def labels_for(data: Dataset, rows: np.ndarray, own_weight: float = 1) -> PaperLabels | Shares:
-    return PaperLabels(data, rows) if data.paper else Shares(data, rows, own_weight)
-
-
-def vocabulary(data: Dataset) -> np.ndarray:
-    """The stems that are trained on all of the data."""
-    return labels_for(data, np.flatnonzero(data.described)).vocabulary()
-
-
-def refit(data: Dataset, setting: Setting) -> Fit:
-    """Fit on every described frame."""
-    return Problem(data, np.flatnonzero(data.described), setting).fit(setting.C)
-
-
 class Problem:
-    """The labels and features of the frames in `rows`, which can be fitted for one C after another."""
+    """The labels and features of the frames in `rows`, which can be fitted for one C after another.
+
+    Each word gets two classifiers: one for frames with depth, and one that is fitted on colour alone.
+    """
 
     def __init__(self, data: Dataset, rows: np.ndarray, setting: Setting) -> None:
+        recipe = recipe_for(data)
         self.data, self.rows = data, rows
-        self.labels = labels_for(data, rows, setting.own_weight)
+        self.labels = recipe.labels(rows, setting.own_weight)
         self.stems = self.labels.vocabulary()
-        self._scaling = None if data.paper else setting.statistics_weight
-        self._has_depth = data.has_depth[rows] & (not data.fused)
-        self._head: Head | None = None
+        self._statistics_weight = recipe.statistics_weight(setting)
+        self._has_depth = np.zeros(len(rows), bool) if data.fused else data.has_depth[rows]
+        self._kept_head: Head | None = None
 
     def head(self, has_depth: np.ndarray | None) -> Head:
-        return Head(self.data.vectors, self.rows, has_depth, self.data.blocks, self.labels.row_weights, self._scaling)
+        data = self.data
+        return Head(data.vectors, self.rows, has_depth, data.layout, self.labels.row_weights, self._statistics_weight)
 
-    def _solve(self, head: Head, C: float, never_negative: np.ndarray | None) -> dict[str, np.ndarray]:
+    def fit(self, C: float, never_negative: np.ndarray | None = None) -> Fit:
+        """`never_negative` marks rows that may serve only as positives, as the published protocol's test frames do."""
+        with_depth = self._solve(self.head(self._has_depth), C, never_negative)
+        if not self._has_depth.any():
+            return self._assemble(with_depth, with_depth)
+        return self._assemble(with_depth, self._solve(self.head(None), C, never_negative))
+
+    def quick_fit(self, C: float) -> Fit:
+        """For tuning. It keeps its features for the next C, and fits no classifiers on colour alone."""
+        self._kept_head = self._kept_head or self.head(self._has_depth)
+        with_depth = self._solve(self._kept_head, C, None)
+        return self._assemble(with_depth, with_depth)
+
+    def _solve(self, head: Head, C: float, never_negative: np.ndarray | None) -> HeadFit:
         parts = []
         for stems in np.array_split(self.stems, 1 + len(self.stems) * len(self.rows) // LABEL_CELLS):
             targets, weights = self.labels(stems)
             if never_negative is not None:
-                weights = weights * ~(never_negative & (targets == 0))
+                weights = np.where(never_negative & (targets == 0), np.float32(0), weights)
             parts.append(head.fit(targets, weights * C))
-        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+        return HeadFit.join(parts)
 
-    def fit(self, C: float, *, quick: bool = False, never_negative: np.ndarray | None = None) -> Fit:
-        """A quick fit serves a search: it keeps its features for the next C, and fits no classifiers on colour alone.
-
-        `never_negative` marks rows that may serve only as positives, as the published protocol's test frames do.
-        """
-        self._head = self._head or self.head(self._has_depth)
-        both = colour = self._solve(self._head, C, never_negative)
-        weights = both["weights"].copy()
-        weights[:, self.data.blocks.depth.start :] = 0
-        if not quick:
-            self._head = None
-            if self._has_depth.any():
-                colour = self._solve(self.head(None), C, never_negative)
-                weights = colour["weights"]
-        corpus, objects = self.data.corpus, np.unique(self.data.objects[self.rows])
-        support = self.data.by_object[objects] @ corpus.uses[:, self.stems]
-        one_use = 1 / float(np.median(self.data.by_object.sum(1)[objects]))
+    def _assemble(self, with_depth: HeadFit, colour: HeadFit) -> Fit:
+        data, words = self.data, len(self.stems)
+        colour_weights = colour.weights.copy()
+        colour_weights[:, data.layout.colour_width :] = 0
+        objects = np.unique(data.objects[self.rows])
+        support = data.by_object[objects] @ data.corpus.uses[:, self.stems]  # (objects, words)
         classifiers = Classifiers(
-            word=corpus.spelt_by(objects)[self.stems],
-            stem=corpus.stems[self.stems],
-            weights=both["weights"],
-            bias=both["bias"],
-            colour_weights=weights,
-            colour_bias=colour["depthless_bias"],
-            threshold=np.full(len(self.stems), 0.5, np.float32),
+            word=data.corpus.spelt_by(objects)[self.stems],
+            stem=data.corpus.stems[self.stems],
+            weights=with_depth.weights,
+            bias=with_depth.bias,
+            colour_weights=colour_weights,
+            colour_bias=colour.depthless_bias,
+            threshold=np.full(words, 0.5, np.float32),
             descriptions=support.sum(0).astype(int),
             objects=support.sign().sum(0).astype(int),
-            converged=(both["converged"] * colour["converged"]).astype(bool),
-            taught=np.zeros(len(self.stems), bool),
+            converged=with_depth.converged & colour.converged,
+            taught=np.zeros(words, bool),
         )
-        return Fit(
-            classifiers,
-            self.stems,
-            both["base"],
-            both["typical"],
-            one_use,
-            len(self.stems) * (1 + (colour is not both)),
-        )
+        one_use = 1 / float(np.median(data.by_object.sum(1)[objects]))
+        fitted = words if colour is with_depth else 2 * words
+        return Fit(classifiers, self.stems, with_depth.base, with_depth.typical, one_use, fitted)
+
+
+def fit_everything(data: Dataset, setting: Setting) -> Fit:
+    """The fit that is published: on every frame that the recipe can learn from."""
+    return Problem(data, recipe_for(data).frames, setting).fit(setting.C)
+
+
+def fold_problem(data: Dataset, objects: np.ndarray, setting: Setting) -> Problem:
+    """What a fold trains on: some views of `objects`, a mask."""
+    recipe = recipe_for(data)
+    return Problem(_with_fusion(data, objects), recipe.views(recipe.frames_of(objects)), setting)
+
+
+def _with_fusion(data: Dataset, objects: np.ndarray) -> Dataset:
+    """The data as the classifiers see it. Any fusion layers are fitted on the frames of `objects`, a mask."""
+    config, rows = data.config, objects[data.objects]
+    if data.fused or config.fusion.streams == "none":
+        return data
+    classes = data.categories[data.objects[rows]]
+    weights = fit_fusion(data.vectors[rows], data.has_depth[rows], classes, data.layout, config.fusion, config.seed)
+    return replace(data, vectors=Fusion(weights, config.fusion.output)(data.vectors, data.has_depth), fused=True)

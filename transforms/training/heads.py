@@ -1,13 +1,33 @@
 """Fitting words on scaled features, and folding the scaling back into their weights."""
 
-from dataclasses import astuple
+from dataclasses import dataclass, fields
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from wordsight.transforms.devices import best_device, inner
-from wordsight.transforms.images.prepare import Blocks
+from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.solver.batched import Solver
+
+# A block that varies less than this holds only rounding, which scaling would blow up.
+LEAST_SPREAD = 1e-4
+
+
+@dataclass(frozen=True)
+class HeadFit:
+    """One entry for each word. The weights are for unscaled vectors."""
+
+    weights: np.ndarray  # (words, width)
+    bias: np.ndarray
+    depthless_bias: np.ndarray  # for the colour columns of `weights` alone, where a frame has no depth
+    converged: np.ndarray
+    base: np.ndarray  # the word's mean target
+    typical: np.ndarray  # its mean probability on the frames that it is used for
+
+    @classmethod
+    def join(cls, parts: list["HeadFit"]) -> "HeadFit":
+        return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
 
 class Head:
@@ -22,47 +42,53 @@ class Head:
         vectors: np.ndarray,
         rows: np.ndarray,
         has_depth: np.ndarray | None,
-        blocks: Blocks,
+        layout: VectorLayout,
         row_weights: np.ndarray,
         statistics_weight: float | None,
     ) -> None:
         """`has_depth` is for `rows`, or None for colour alone. Without a `statistics_weight`, nothing is scaled."""
-        self.width = vectors.shape[1]
-        self.has_depth = np.zeros(len(rows), bool) if has_depth is None else has_depth
-        x = torch.from_numpy(vectors[rows, : self.width if self.has_depth.any() else blocks.depth.start])
-        self.mean, self.scale = torch.zeros(x.shape[1]), torch.ones(x.shape[1])
-        self.depth = slice(blocks.depth.start, None)
-        for i, block in enumerate(astuple(blocks)):
-            present = self.has_depth if i >= 2 else np.ones(len(rows), bool)
-            if not (values := x[:, block]).numel():
+        self.layout = layout
+        has_depth = np.zeros(len(rows), bool) if has_depth is None else has_depth
+        width = layout.width if has_depth.any() else layout.colour_width
+        features = torch.from_numpy(vectors[rows, :width])
+        self.mean, self.scale = torch.zeros(width), torch.ones(width)
+
+        for block, columns in layout.columns().items():
+            present = has_depth if block.from_depth else np.ones(len(rows), bool)
+            if not present.any():
                 continue
-            share = torch.tensor(row_weights * present / (row_weights @ present), dtype=torch.float32)
-            self.mean[block] = share @ values
-            values.sub_(self.mean[block]).mul_(torch.tensor(present)[:, None])
+            values = features[:, columns]
+            shares = torch.tensor(row_weights * present / (row_weights @ present), dtype=torch.float32)
+            self.mean[columns] = shares @ values
+            values.sub_(self.mean[columns]).mul_(torch.tensor(present)[:, None])
             if statistics_weight is not None:
-                spread = float(share @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
-                self.scale[block] = (statistics_weight if i % 2 else 1) / spread if spread > 1e-4 else 0
-        self.features = x.mul_(self.scale).to(best_device())
+                spread = float(shares @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
+                wanted_spread = statistics_weight if block.is_statistic else 1
+                self.scale[columns] = wanted_spread / spread if spread > LEAST_SPREAD else 0
+
+        self.features = features.mul_(self.scale).to(best_device())
         self._solver = Solver(self.features)
 
-    def fit(self, targets: np.ndarray, weights: np.ndarray) -> dict[str, np.ndarray]:
-        """`targets` is (words, rows), and `weights` broadcasts to it and includes C.
+    def fit(self, targets: np.ndarray, weights: np.ndarray) -> HeadFit:
+        """`targets` is (words, rows), and `weights` broadcasts to it and includes C."""
+        target, weight = torch.from_numpy(targets).to(self.features), torch.from_numpy(weights).to(self.features)
+        solution = self._solver.solve(target, weight.expand_as(target))
+        probability = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
+        uses = weight * target
 
-        Gives `weights` and `bias` for unscaled vectors, `depthless_bias` for vectors whose depth is missing,
-        `converged`, and `typical`: the mean probability on the frames that the word is used for.
-        """
-        y, w = (torch.from_numpy(a).to(self.features) for a in (targets, weights))
-        solution = self._solver.solve(y, w.expand_as(y))
-        used = w * y
-        fitted = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
-        coef, intercept = solution.coef.cpu() * self.scale, solution.intercept.cpu()
-        bias = intercept - coef @ self.mean
-        columns = {
-            "weights": torch.nn.functional.pad(coef, (0, self.width - coef.shape[1])),
-            "bias": bias,
-            "depthless_bias": bias + coef[:, self.depth] @ self.mean[self.depth],
-            "converged": solution.converged,
-            "typical": fitted.mul_(used).sum(1) / used.sum(1),
-            "base": used.sum(1) / w.sum(1),
-        }
-        return {name: column.float().cpu().numpy() for name, column in columns.items()}
+        coef = solution.coef.cpu() * self.scale
+        bias = solution.intercept.cpu() - coef @ self.mean
+        depth = slice(self.layout.colour_width, None)
+        unused_columns = self.layout.width - coef.shape[1]
+        return HeadFit(
+            weights=_array(torch.nn.functional.pad(coef, (0, unused_columns))),
+            bias=_array(bias),
+            depthless_bias=_array(bias + coef[:, depth] @ self.mean[depth]),
+            converged=solution.converged.cpu().numpy(),
+            base=_array(uses.sum(1) / weight.sum(1)),
+            typical=_array(probability.mul_(uses).sum(1) / uses.sum(1)),
+        )
+
+
+def _array(values: Tensor) -> np.ndarray:
+    return values.float().cpu().numpy()

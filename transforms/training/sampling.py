@@ -6,41 +6,49 @@ from wordsight.transforms.training.dataset import Dataset
 
 # Three folds of two objects: the fewest that can choose settings inside the folds and still offer a choice of object.
 FEWEST_OBJECTS = 6
+NO_FOLD = -1
+
+
+def fold_count(data: Dataset) -> int:
+    """0 if too few objects are described to hold any out."""
+    described = len(data.described_objects)
+    return min(data.config.train.folds, described // 2) if described >= FEWEST_OBJECTS else 0
 
 
 def assign_folds(data: Dataset, repeat: int) -> np.ndarray:
-    """Each object's fold, stratified by category. It is -1 for an object that cannot be tested."""
-    testable = np.unique(data.objects[data.described])
-    folds = np.full(len(data.object_ids), -1)
-    if len(testable) >= FEWEST_OBJECTS:
+    """Each object's fold, stratified by category, or NO_FOLD for an object that cannot be tested."""
+    folds = np.full(len(data.object_ids), NO_FOLD)
+    if count := fold_count(data):
+        described = np.unique(data.corpus.objects)
+        names, category = np.unique(data.categories[described], return_inverse=True)
         rng = np.random.default_rng([data.config.seed, repeat])
-        names, category = np.unique(data.categories[testable], return_inverse=True)
-        order = np.lexsort((rng.random(len(testable)), rng.permutation(len(names))[category]))
-        folds[testable[order]] = np.arange(len(testable)) % min(data.config.train.folds, len(testable) // 2)
+        place_in_category = rng.random(len(described))
+        place_of_category = rng.permutation(len(names))[category]
+        # Objects are lined up category by category, and dealt out like cards.
+        lined_up = described[np.lexsort((place_in_category, place_of_category))]
+        folds[lined_up] = np.arange(len(described)) % count
     return folds
 
 
-def spread(groups: np.ndarray, count: int) -> np.ndarray:
-    """Up to `count` positions in each group, evenly spaced through it, in order."""
-    order = np.argsort(groups, kind="stable")
-    _, starts, sizes = np.unique(groups[order], return_index=True, return_counts=True)
-    steps = (np.arange(count) + 0.5) / count
-    return np.unique(order[(starts[:, None] + (steps * sizes[:, None]).astype(int)).ravel()])
-
-
-def some_views(data: Dataset, rows: np.ndarray) -> np.ndarray:
-    """`train.views` of each object's frames among `rows`, and any frame with descriptions of its own."""
-    own = rows[data.by_frame.sum(1)[rows] > 0]
-    return rows if data.paper else np.union1d(rows[spread(data.objects[rows], data.config.train.views)], own)
+def evenly_spaced(groups: np.ndarray, count: int) -> np.ndarray:
+    """Up to `count` positions in each group, evenly spaced through it, in order. `groups` has each item's group."""
+    by_group = np.argsort(groups, kind="stable")
+    _, starts, sizes = np.unique(groups[by_group], return_index=True, return_counts=True)
+    fractions = (np.arange(count) + 0.5) / count
+    offsets = (fractions * sizes[:, None]).astype(int)  # (groups, count)
+    return np.unique(by_group[starts[:, None] + offsets])
 
 
 def overview(objects: np.ndarray, total: int) -> np.ndarray:
-    """At most `total` frames, shared evenly among the objects."""
-    rows = spread(objects, max(1, total // len(np.unique(objects))))
-    return rows[spread(np.zeros(len(rows), int), total)]
+    """At most `total` frames, shared evenly among the objects. `objects` has each frame's."""
+    each = max(1, total // len(np.unique(objects)))
+    rows = evenly_spaced(objects, each)
+    one_group = np.zeros(len(rows), int)
+    return rows[evenly_spaced(one_group, total)]
 
 
 def stratified(members: list[list[str]], count: int, seed: int) -> list[str]:
     """One random member from each of `count` equal runs of every list."""
     rng = np.random.default_rng(seed)
-    return [str(rng.choice(run)) for group in members for run in np.array_split(np.array(group), count) if len(run)]
+    runs = (run for group in members for run in np.array_split(np.array(group), count))
+    return [str(rng.choice(run)) for run in runs if len(run)]

@@ -3,12 +3,13 @@
 import numpy as np
 
 from wordsight.transforms.grounding.classifiers import Classifiers, sigmoid
-from wordsight.transforms.images.prepare import Blocks
-from wordsight.transforms.training.heads import Head
+from wordsight.transforms.images.vector import VectorLayout
+from wordsight.transforms.training.heads import Head, HeadFit
 
 BACKGROUND_FRAMES = 512
 # The weight of each class. More would learn to tell the lesson's views from other views of the same object.
 C = 10.0
+STATISTICS_WEIGHT = 0.5
 
 
 def learn(
@@ -16,31 +17,38 @@ def learn(
     stem: str,
     lesson: tuple[np.ndarray, np.ndarray],
     background: tuple[np.ndarray, np.ndarray],
-    blocks: Blocks,
+    layout: VectorLayout,
 ) -> Classifiers:
     """`lesson` and `background` are each vectors and whether they have depth."""
-    vectors, has_depth = (np.concatenate(pair) for pair in zip(lesson, background, strict=True))
-    shown = np.arange(len(vectors)) < len(lesson[0])
-    weights = np.where(shown, 1 / shown.sum(), 1 / (~shown).sum()).astype(np.float32)
+    (lesson_vectors, lesson_has_depth), (background_vectors, background_has_depth) = lesson, background
+    vectors = np.concatenate([lesson_vectors, background_vectors])
+    rows = np.arange(len(vectors))
+    is_lesson = rows < len(lesson_vectors)
+    weights = np.where(is_lesson, 1 / len(lesson_vectors), 1 / len(background_vectors)).astype(np.float32)
+    # The features are scaled by the background, so that a lesson's few images do not set the scale.
+    scaling_weights = np.where(is_lesson, np.float32(0), weights) + 1e-6
 
-    def fit(depth: np.ndarray | None) -> dict[str, np.ndarray]:
-        head = Head(vectors, np.arange(len(vectors)), depth, blocks, weights * ~shown + 1e-6, 0.5)
-        return head.fit(shown[None].astype(np.float32), C * weights[None])
+    def fit(has_depth: np.ndarray | None) -> HeadFit:
+        head = Head(vectors, rows, has_depth, layout, scaling_weights, STATISTICS_WEIGHT)
+        return head.fit(is_lesson[None].astype(np.float32), C * weights[None])
 
-    colour = fit(None)
-    both = (
-        fit(has_depth) if lesson[1].all() and background[1].any() and blocks.depth.start < vectors.shape[1] else colour
-    )
-    columns = {"word": [word], "stem": [stem], "descriptions": [shown.sum()], "objects": [1], "taught": [True]}
+    with_depth = colour = fit(None)
+    if lesson_has_depth.all() and background_has_depth.any() and layout.colour_width < layout.width:
+        with_depth = fit(np.concatenate([lesson_has_depth, background_has_depth]))
+
     # Halfway, in log-odds, between the lesson's weakest image and all but the likeliest twentieth of the background.
-    logits = vectors @ colour["weights"][0] + colour["bias"]
-    threshold = sigmoid((logits[shown].min(keepdims=True) + np.quantile(logits[~shown], 0.95)) / 2)
+    logits = vectors @ colour.weights[0] + colour.bias
+    cutoff = (logits[is_lesson].min(keepdims=True) + np.quantile(logits[~is_lesson], 0.95)) / 2
     return Classifiers(
-        weights=both["weights"],
-        bias=both["bias"],
-        colour_weights=colour["weights"],
-        colour_bias=colour["bias"],
-        threshold=threshold.astype(np.float32),
-        converged=(both["converged"] * colour["converged"]).astype(bool),
-        **{name: np.array(value) for name, value in columns.items()},
+        word=np.array([word]),
+        stem=np.array([stem]),
+        weights=with_depth.weights,
+        bias=with_depth.bias,
+        colour_weights=colour.weights,
+        colour_bias=colour.bias,
+        threshold=sigmoid(cutoff).astype(np.float32),
+        descriptions=np.array([len(lesson_vectors)]),
+        objects=np.array([1]),
+        converged=with_depth.converged & colour.converged,
+        taught=np.array([True]),
     )
