@@ -1,19 +1,27 @@
 """Category recognition from colour, depth and both: the UW set's own benchmark."""
 
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.evaluation.metrics import metric_row, rates, spread_of
-from wordsight.transforms.images.prepare import Blocks
+from wordsight.schemas.scores import CategoryScores
+from wordsight.transforms.evaluation.metrics import TESTED, Metric, over_repeats, rates, spread_of
+from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.heads import Head
 
-# The evaluation set's size.
-FRAMES, OBJECTS = 41_877, 300
-# The weight of one object's frames together. It is fixed, so nothing is chosen on test objects.
-C = 1000.0
+PROTOCOL = "category"
+OFFICIAL_FRAMES, OFFICIAL_OBJECTS = 41_877, 300
+# The weight of one object's frames together, and the scale of the statistics.
+# They are fixed, so nothing is chosen on test objects.
+C, STATISTICS_WEIGHT = 1000.0, 0.3
+
+
+@dataclass(frozen=True)
+class Recognised:
+    rows: np.ndarray  # the test frames
+    predicted: dict[str, np.ndarray]  # their categories, by input: colour, depth or both
 
 
 def read_trials(text: str) -> list[list[str]]:
@@ -31,73 +39,82 @@ def read_trials(text: str) -> list[list[str]]:
     return trials
 
 
-def usable(data: Dataset) -> np.ndarray:
+def each_object_in_turn(data: Dataset) -> list[list[str]]:
+    return [[name] for name in data.object_ids[np.unique(data.objects[_usable(data)])]]
+
+
+def _usable(data: Dataset) -> np.ndarray:
     """The frames with depth, so that the three inputs are compared on the same ones; all frames if none has it."""
     return data.has_depth if data.has_depth.any() else np.ones(len(data.has_depth), bool)
 
 
-def recognise(data: Dataset, test_objects: list[str]) -> dict[str, np.ndarray]:
-    """For the test frames: their "rows", and the category that each input predicts.
-
-    A frame is tested only if its category has another object to learn from.
-    """
-    held, classes = np.isin(data.object_ids, test_objects)[data.objects], data.categories[data.objects]
-    train = np.flatnonzero(usable(data) & ~held)
-    names = np.unique(classes[train])
-    result = {"rows": (test := np.flatnonzero(usable(data) & held & np.isin(classes, names)))}
+def recognise(data: Dataset, test_objects: list[str]) -> Recognised:
+    """A frame is tested only if its category has another object to learn from."""
+    is_held, category = np.isin(data.object_ids, test_objects)[data.objects], data.categories[data.objects]
+    train = np.flatnonzero(_usable(data) & ~is_held)
+    names = np.unique(category[train])
+    test = np.flatnonzero(_usable(data) & is_held & np.isin(category, names))
     if not len(test):
-        return result
-    weights = (1 / np.bincount(data.objects[train])[data.objects[train]]).astype(np.float32)
-    targets = (names[:, None] == classes[train]).astype(np.float32)
-    blocks, split = data.blocks, data.blocks.depth.start
-    inputs: dict[str, tuple[np.ndarray, np.ndarray | None, Blocks]] = {"colour": (data.vectors, None, blocks)}
+        return Recognised(test, {})
+    weights = data.view_weights(train).astype(np.float32)
+    targets = (names[:, None] == category[train]).astype(np.float32)
+
+    def predict(vectors: np.ndarray, layout: VectorLayout, has_depth: np.ndarray | None) -> np.ndarray:
+        fit = Head(vectors, train, has_depth, layout, weights, STATISTICS_WEIGHT).fit(targets, C * weights[None])
+        return names[(vectors[test] @ fit.weights.T + fit.bias).argmax(1)]
+
+    layout = data.layout
+    predicted = {"colour": predict(data.vectors, layout, None)}
     if data.has_depth.any():
-        stream, width = blocks.depth.stop - split, data.vectors.shape[1] - split
-        alone = Blocks(slice(0, stream), slice(stream, width), slice(width, width), slice(width, width))
-        inputs |= {
-            "depth": (data.vectors[:, split:], None, alone),
-            "both": (data.vectors, data.has_depth[train], blocks),
-        }
-    for name, (vectors, has_depth, layout) in inputs.items():
-        fit = Head(vectors, train, has_depth, layout, weights, 0.3).fit(targets, C * weights[None])
-        result[name] = names[(vectors[test] @ fit["weights"].T + fit["bias"]).argmax(1)]
-    return result
+        predicted["depth"] = predict(data.vectors[:, layout.colour_width :], layout.depth_alone(), None)
+        predicted["both"] = predict(data.vectors, layout, data.has_depth[train])
+    return Recognised(test, predicted)
 
 
-def summarise(
-    data: Dataset, results: list[dict[str, np.ndarray]], official: bool
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def summarise(data: Dataset, trials: list[Recognised], official: bool) -> tuple[list[Metric], CategoryScores]:
     """Official trials are averaged. Objects left out one at a time are pooled into one trial."""
-    results = [result for result in results if len(result["rows"])]
-    if not results:
+    trials = [trial for trial in trials if len(trial.rows)]
+    if not trials:
         raise WordsightError("no test object has another object of its category to learn from")
     if not official:
-        results = [{name: np.concatenate([result[name] for result in results]) for name in results[0]}]
-    classes = data.categories[data.objects]
-    tested = np.unique(np.concatenate([result["rows"] for result in results]))
-    rows, scores = [], {}
-    for name in [key for key in results[0] if key != "rows"]:
-        trials = [(classes[result["rows"]], result[name], data.objects[result["rows"]]) for result in results]
-        scores[name] = spread_of([np.mean(true == said) for true, said, _ in trials])
-        scores[f"{name}_by_object"] = spread_of(
-            [np.mean([np.mean((true == said)[owner == o]) for o in np.unique(owner)]) for true, said, owner in trials]
-        )
-        for category in np.unique(classes[tested]):
-            pairs = [(true == category, said == category) for true, said, _ in trials if category in true]
-            hits, false, positives, negatives = np.array(
-                [[(t & s).sum(), (~t & s).sum(), t.sum(), (~t).sum()] for t, s in pairs]
-            ).T
-            objects = len(np.unique(data.objects[tested[classes[tested] == category]]))
-            counts = {"objects": objects, "positives": int(positives.sum()), "negatives": int(negatives.sum())}
-            rows.append(metric_row(category, f"category-{name}", "tested", counts, rates(hits, false, positives)))
-    return rows, {
-        "protocol": "category",
-        "official": official,
-        "repeats": len(results),
-        "frames": len(data.frame_ids),
-        "objects": len(data.object_ids),
-        "whole_set": len(data.frame_ids) >= FRAMES and len(data.object_ids) >= OBJECTS,
-        "tested_objects": len(np.unique(data.objects[tested])),
-        "chance": 1 / len(np.unique(classes[usable(data)])),
-        "scores": scores,
-    }
+        trials = [_pooled(trials)]
+    category = data.categories[data.objects]
+    tested_objects = np.unique(data.objects[np.concatenate([trial.rows for trial in trials])])
+
+    metrics, scores = [], {}
+    for source in trials[0].predicted:
+        right = [category[trial.rows] == trial.predicted[source] for trial in trials]
+        by_object = [
+            np.average(r, weights=data.view_weights(trial.rows)) for r, trial in zip(right, trials, strict=True)
+        ]
+        scores[source] = spread_of([is_right.mean() for is_right in right])
+        scores[f"{source}_by_object"] = spread_of(by_object)
+        for name, objects in zip(*np.unique(data.categories[tested_objects], return_counts=True), strict=True):
+            outcomes = [(category[trial.rows] == name, trial.predicted[source] == name) for trial in trials]
+            metrics.append(_metric(name, f"{PROTOCOL}-{source}", int(objects), outcomes))
+    return metrics, CategoryScores(
+        official=official,
+        repeats=len(trials),
+        frames=len(data.frame_ids),
+        objects=len(data.object_ids),
+        whole_set=len(data.frame_ids) >= OFFICIAL_FRAMES and len(data.object_ids) >= OFFICIAL_OBJECTS,
+        tested_objects=len(tested_objects),
+        chance=1 / len(np.unique(category[_usable(data)])),
+        scores=scores,
+    )
+
+
+def _pooled(trials: list[Recognised]) -> Recognised:
+    predicted = {name: np.concatenate([trial.predicted[name] for trial in trials]) for name in trials[0].predicted}
+    return Recognised(np.concatenate([trial.rows for trial in trials]), predicted)
+
+
+def _metric(category: str, protocol: str, objects: int, outcomes: list[tuple[np.ndarray, np.ndarray]]) -> Metric:
+    """`outcomes` has, for each trial, which frames are of the category and which were said to be."""
+    outcomes = [(true, said) for true, said in outcomes if true.any()]
+    hits = np.array([(true & said).sum() for true, said in outcomes])
+    false_alarms = np.array([(~true & said).sum() for true, said in outcomes])
+    positives = np.array([true.sum() for true, _ in outcomes])
+    negatives = sum(int((~true).sum()) for true, _ in outcomes)
+    scores = over_repeats(rates(hits, false_alarms, positives))
+    return Metric(category, protocol, TESTED, objects, int(positives.sum()), negatives, **scores)

@@ -1,22 +1,21 @@
 """Scores on objects that nothing was fitted on."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from wordsight.schemas.scores import CalibrationBin, HeldOutScores, Spread
+from wordsight.transforms.evaluation.answers import FEWEST_OBJECTS, AnswerKey
 from wordsight.transforms.evaluation.examples import Example, worst_mistakes
-from wordsight.transforms.evaluation.metrics import metric_row, spread_of, tally, word_scores
-from wordsight.transforms.evaluation.picking import Picks, pick
-from wordsight.transforms.grounding.classifiers import Classifiers, sigmoid
-from wordsight.transforms.grounding.phrases import Reader
-from wordsight.transforms.text.words import tokeniser_for
+from wordsight.transforms.evaluation.metrics import TESTED, Metric, Tally, over_repeats, spread_of
+from wordsight.transforms.evaluation.picking import Picks, phrase_scorer, pick
+from wordsight.transforms.grounding.classifiers import sigmoid
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Fit, grid
+from wordsight.transforms.training.fitting import Fit, fold_problem
+from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.sampling import assign_folds
-from wordsight.transforms.training.tuning import Trial, choose, training_problem
+from wordsight.transforms.training.tuning import Trial, choose
 
 PROTOCOL = "held-out"
 WORDS_AT_ONCE = 256
@@ -24,7 +23,7 @@ WORDS_AT_ONCE = 256
 
 @dataclass(frozen=True)
 class FoldScores:
-    sums: dict[str, np.ndarray]  # see `tally`
+    tally: Tally  # of the answer key's words
     picks: Picks
     mistakes: list[Example]
     fitted: int
@@ -32,111 +31,105 @@ class FoldScores:
 
 def fit_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial]) -> tuple[Dataset, Fit, float | None]:
     """Everything that is fitted for a fold: its features, its classifiers and their threshold level."""
-    setting, level = choose(data, trials, grid(data.config.train), fold)
-    problem = training_problem(data, assign_folds(data, repeat) != fold, setting)
-    return problem.data, problem.fit(setting.C), level
+    choice = choose(data, trials, held_out=fold)
+    problem = fold_problem(data, assign_folds(data, repeat) != fold, choice.setting)
+    return problem.data, problem.fit(choice.setting.C), choice.level
 
 
-def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial], stems: np.ndarray) -> FoldScores:
-    """Test on every described frame of the fold. A word in `stems` that the fold did not learn finds nothing."""
+def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial]) -> FoldScores:
+    """Test on every frame of the fold. A word that the fold did not learn finds nothing."""
+    key = AnswerKey.of(data)
     data, fit, level = fit_fold(data, repeat, fold, trials)
     classifiers, held = fit.at(level), assign_folds(data, repeat) == fold
-    rows = np.flatnonzero(held[data.objects] & data.described)
+    rows = np.flatnonzero(held[data.objects])
     logits = classifiers.logits(data.vectors[rows], data.has_depth[rows])
 
-    parts, mistakes = [], []
-    for block in np.array_split(stems, 1 + len(stems) // WORDS_AT_ONCE):
-        learnt = np.isin(block, fit.stems)
-        columns = np.searchsorted(fit.stems, block[learnt])
-        probability, thresholds = (np.zeros((len(rows), len(block)), np.float32), np.ones(len(block), np.float32))
-        probability[:, learnt], thresholds[learnt] = (sigmoid(logits[:, columns]), classifiers.threshold[columns])
-        counts, ideal = data.evidence(rows, block)
-        parts.append(tally(probability, thresholds, counts, ideal))
-        mistakes += worst_mistakes(data, rows, block, probability, thresholds, counts)
+    tallies, mistakes = [], []
+    for words in np.array_split(np.arange(len(key.words)), 1 + len(key.words) // WORDS_AT_ONCE):
+        is_learnt = np.isin(key.stems[words], fit.stems)
+        learnt = np.searchsorted(fit.stems, key.stems[words][is_learnt])
+        probability = np.zeros((len(rows), len(words)), np.float32)
+        probability[:, is_learnt] = sigmoid(logits[:, learnt])
+        thresholds = np.ones(len(words), np.float32)
+        thresholds[is_learnt] = classifiers.threshold[learnt]
+        truth = key.truth(rows, words)
+        tallies.append(Tally.of(probability, thresholds, truth))
+        mistakes += worst_mistakes(data, rows, key.words[words], probability, thresholds, truth)
 
-    picks = pick(data, rows, phrase_scorer(data, classifiers, logits), [data.config.seed, repeat, fold])
-    sums = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    return FoldScores(sums, picks, mistakes, fit.fitted)
-
-
-def phrase_scorer(data: Dataset, classifiers: Classifiers, logits: np.ndarray) -> Callable[[int], np.ndarray]:
-    """The function that scores some frames, whose logits are given, for one of the data's descriptions."""
-    reader = Reader(classifiers, tokeniser_for(data.config))
-    wordiness = reader.wordiness(logits)
-    by_word = np.asfortranarray(logits)
-
-    def score(description: int) -> np.ndarray:
-        phrase = reader.read(data.corpus.texts[description])
-        return reader.parts(phrase, by_word[:, phrase.words], wordiness).sum(1)
-
-    return score
+    # A recipe may hold that a description speaks of its own frame alone, so scenes show the frames that it describes.
+    shown = np.isin(rows, recipe_for(data).frames)
+    picks = pick(data, rows[shown], phrase_scorer(data, classifiers, logits[shown]), [data.config.seed, repeat, fold])
+    return FoldScores(Tally.join(tallies), picks, mistakes, fit.fitted)
 
 
-def summarise(
-    data: Dataset, stems: np.ndarray, repeats: list[list[FoldScores]]
-) -> tuple[list[dict[str, Any]], dict[str, Any]]:
-    """Rows of the `metrics` table, and the overall scores. With no folds, nothing is tested and there are no scores."""
-    objects = positive_objects(data, stems)
-    words = data.corpus.spellings[stems]
+def summarise(data: Dataset, repeats: list[list[FoldScores]]) -> tuple[list[Metric], HeldOutScores | None]:
+    """Rows of the `metrics` table, and the overall scores, from each repeat's folds. With no folds there are none."""
+    key = AnswerKey.of(data)
     if not any(repeats):
-        counts = [{"objects": int(count), "positives": 0, "negatives": 0} for count in objects]
-        return [metric_row(word, PROTOCOL, "too few objects", c, {}) for word, c in zip(words, counts, strict=True)], {}
+        counted = zip(key.words, key.objects.tolist(), strict=True)
+        return [Metric(word, PROTOCOL, "too few objects", objects) for word, objects in counted], None
 
-    sums = {
-        name: np.array([sum(fold.sums[name] for fold in folds) for folds in repeats]) for name in repeats[0][0].sums
-    }
-    scores = word_scores(sums)  # (repeats, words)
-    status = np.where(objects < 2, "too few objects", np.where(sums["negatives"].any(0), "tested", "no negatives"))
-    totals = {"objects": objects, "positives": sums["positives"].sum(0), "negatives": sums["negatives"].sum(0)}
-    rows = [
-        metric_row(
-            word,
-            PROTOCOL,
-            str(status[i]),
-            {k: int(v[i]) for k, v in totals.items()},
-            {k: v[:, i] for k, v in scores.items()},
-        )
-        for i, word in enumerate(words)
-    ]
-    tested = status == "tested"
-    phrases = {
-        name: [np.concatenate([fold.picks.scores[name] for fold in folds]).mean() for folds in repeats]
-        for name in repeats[0][0].picks.scores
-    }
-    candidates = float(np.mean(phrases.pop("candidates")))
-    overall = phrases | {name: values[:, tested].mean(1) for name, values in scores.items() if tested.any()}
-    spreads = {name: spread_of(values) for name, values in overall.items()}
+    tallies = [Tally.total([fold.tally for fold in folds]) for folds in repeats]
+    total = Tally.total(tallies)
+    metrics = _metrics(key, tallies, total)
+    tested = np.array([metric.status == TESTED for metric in metrics], bool)
+
+    scores = _spreads([_means(folds, tally, tested) for folds, tally in zip(repeats, tallies, strict=True)])
     if len(repeats) == 1:  # then folds are the only measure of spread
-        for name, values in _by_fold(repeats[0], tested).items():
-            if name in spreads:
-                spreads[name]["std"] = spread_of(values)["std"]
-    bins = sums["bins"].sum((0, 1))
-    return rows, {
-        "protocol": PROTOCOL,
-        "repeats": len(repeats),
-        "folds": len(repeats[0]),
-        "candidates": candidates,
-        "descriptions": len(data.corpus.texts),
-        "tested_words": int(tested.sum()),
-        "untested_words": int((~tested).sum()),
-        "scores": spreads,
-        "calibration": [{"frames": int(n), "probability": p / n, "observed": o / n} for n, p, o in bins.tolist() if n],
-    }
+        by_fold = _spreads([_means([fold], fold.tally, tested & (fold.tally.positives > 0)) for fold in repeats[0]])
+        scores = {name: Spread(mean=score.mean, std=by_fold[name].std) for name, score in scores.items()}
+
+    every_picks = [fold.picks for folds in repeats for fold in folds]
+    candidates = np.average([p.candidates for p in every_picks], weights=[len(p.top1) for p in every_picks])
+    return metrics, HeldOutScores(
+        repeats=len(repeats),
+        folds=len(repeats[0]),
+        candidates=float(candidates),
+        descriptions=len(data.corpus.texts),
+        tested_words=int(tested.sum()),
+        untested_words=int((~tested).sum()),
+        scores=scores,
+        calibration=_calibration(total),
+    )
 
 
-def _by_fold(folds: list[FoldScores], tested: np.ndarray) -> dict[str, list[float]]:
-    scores = defaultdict(list)
-    for fold in folds:
-        present = tested & (fold.sums["positives"] > 0)
-        words = {name: values[present] for name, values in word_scores(fold.sums).items() if present.any()}
-        for name, values in (fold.picks.scores | words).items():
-            scores[name].append(values.mean())
-    return scores
+def _metrics(key: AnswerKey, repeats: list[Tally], total: Tally) -> list[Metric]:
+    scores = [tally.scores() for tally in repeats]
+    metrics = []
+    for index, word in enumerate(key.words):
+        if key.objects[index] < FEWEST_OBJECTS:
+            status = "too few objects"
+        elif key.is_variant[index]:
+            status = "another spelling is tested"
+        else:
+            status = TESTED if total.negatives[index] else "no negatives"
+        counts = int(key.objects[index]), int(total.positives[index]), int(total.negatives[index])
+        own_scores = {name: [repeat[name][index] for repeat in scores] for name in scores[0]}
+        metrics.append(Metric(word, PROTOCOL, status, *counts, **over_repeats(own_scores) if status == TESTED else {}))
+    return metrics
 
 
-def positive_objects(data: Dataset, stems: np.ndarray) -> np.ndarray:
-    """How many objects have a positive frame, for each stem."""
-    rows = np.flatnonzero(data.described)
-    rows = rows[np.unique(data.documents[0][rows], return_index=True)[1]]
-    positive = data.evidence(rows, stems)[0] >= 2
-    return np.array([len(np.unique(data.objects[rows[column]])) for column in positive.T], int)
+def _means(folds: list[FoldScores], tally: Tally, words: np.ndarray) -> dict[str, float]:
+    """Each phrase score over these folds' descriptions, and each word score over `words`, a mask."""
+    picks = [fold.picks.scores() for fold in folds]
+    means = {name: float(np.concatenate([each[name] for each in picks]).mean()) for name in picks[0]}
+    if words.any():
+        means |= {name: float(values[words].mean()) for name, values in tally.scores().items()}
+    return means
+
+
+def _spreads(measurements: list[dict[str, float]]) -> dict[str, Spread]:
+    values = defaultdict(list)
+    for means in measurements:
+        for name, mean in means.items():
+            values[name].append(mean)
+    return {name: spread_of(each) for name, each in values.items()}
+
+
+def _calibration(total: Tally) -> list[CalibrationBin]:
+    bins = zip(total.frames_in_bin.sum(0), total.predicted_in_bin.sum(0), total.observed_in_bin.sum(0), strict=True)
+    return [
+        CalibrationBin(frames=int(frames), probability=predicted / frames, observed=observed / frames)
+        for frames, predicted, observed in bins
+        if frames
+    ]

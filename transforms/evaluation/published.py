@@ -1,38 +1,62 @@
 """The paper's published protocol, for comparison with the paper only. docs/paper.md says why."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Any
+from collections.abc import Collection, Hashable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from typing import NamedTuple
 
 import numpy as np
 
-from wordsight.transforms.evaluation.heldout import positive_objects
-from wordsight.transforms.evaluation.metrics import metric_row, spread_of
+from wordsight.schemas.scores import PublishedScores, Spread
+from wordsight.transforms.evaluation.metrics import TESTED, Metric, over_repeats, spread_of
 from wordsight.transforms.grounding.classifiers import sigmoid
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Problem, Setting
+from wordsight.transforms.training.fitting import Problem
+from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.paper import PaperLabels
-from wordsight.transforms.training.sampling import some_views
+from wordsight.transforms.training.tuning import Choice
 
 PROTOCOL = "published"
-SCORES = ("precision", "recall", "f1")
 DRAWS = 10
 
 
-def score_word(
-    positives: Sequence[Any], negatives: Sequence[Any], passed: Collection[Any], rng: np.random.Generator
-) -> np.ndarray:
-    """Precision, recall and F1, averaged over ten draws of 4 to 6 test frames, 1 to 3 of them positive.
+class Rates(NamedTuple):
+    precision: float
+    recall: float
+    f1: float
 
-    Frames are taken in order from the second, wrapping round. One taken twice is one hit, but two to find.
+    @classmethod
+    def mean(cls, many: Sequence["Rates"]) -> "Rates":
+        return cls(*np.mean(many, axis=0).tolist()) if many else cls(0, 0, 0)
+
+
+@dataclass(frozen=True)
+class WordResult:
+    model: Rates
+    ceiling: Rates  # a perfect classifier's
+    positives: int  # test frames
+    negatives: int
+
+
+def score_word(
+    positives: Sequence[Hashable], negatives: Sequence[Hashable], passed: Collection[Hashable], rng: np.random.Generator
+) -> Rates:
+    """The mean over ten draws of 4 to 6 test frames, 1 to 3 of them positive.
+
+    A frame that is taken twice is one hit, but two to find.
     """
     draws = []
     for total, wanted in zip(rng.integers(4, 7, DRAWS), rng.integers(1, 4, DRAWS), strict=True):
-        hits, false = (
-            len({frames[(i + 1) % len(frames)] for i in range(count if len(frames) else 0)}.intersection(passed))
-            for frames, count in ((positives, wanted), (negatives, total - wanted))
-        )
-        draws.append((hits / max(hits + false, 1), hits / wanted, 2 * hits / (hits + false + wanted)))
-    return np.mean(draws, axis=0)
+        hits = len(_take(positives, wanted).intersection(passed))
+        false_alarms = len(_take(negatives, total - wanted).intersection(passed))
+        precision = hits / max(hits + false_alarms, 1)
+        draws.append(Rates(precision, recall=hits / wanted, f1=2 * hits / (hits + false_alarms + wanted)))
+    return Rates.mean(draws)
+
+
+def _take(frames: Sequence[Hashable], count: int) -> set[Hashable]:
+    """In order from the second, wrapping round."""
+    return set(islice(cycle(frames), 1, 1 + count))
 
 
 def authors_split(categories: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -40,55 +64,64 @@ def authors_split(categories: np.ndarray, rng: np.random.Generator) -> np.ndarra
     return np.array([rng.choice(np.flatnonzero(categories == name)) for name in np.unique(categories)])
 
 
-def score_split(data: Dataset, repeat: int, setting: Setting, level: float | None) -> dict[int, np.ndarray]:
+def score_split(data: Dataset, repeat: int, choice: Choice) -> dict[int, WordResult]:
     """Train as the authors did, with the test frames among the positives, and score one of their splits."""
-    rng = np.random.default_rng([data.config.seed, repeat])
-    described = np.flatnonzero(data.described)
-    held = described[authors_split(data.categories[data.objects[described]], rng)]
-    rows = np.union1d(some_views(data, described), held)
-    test = np.searchsorted(rows, held)
-    problem = Problem(data, rows, setting)
-    fit = problem.fit(setting.C, never_negative=np.isin(rows, held))
-    classifiers = fit.at(level)
-    passes = sigmoid(classifiers.logits(data.vectors[held], data.has_depth[held])) >= classifiers.threshold
-    passed = {stem: test[column] for stem, column in zip(fit.stems, passes.T, strict=True)}
-    labels = problem.labels if isinstance(problem.labels, PaperLabels) else PaperLabels(data, rows)
+    rng, recipe = np.random.default_rng([data.config.seed, repeat]), recipe_for(data)
+    test_rows = recipe.frames[authors_split(data.categories[data.objects[recipe.frames]], rng)]
+    rows = np.union1d(recipe.views(recipe.frames), test_rows)
+    problem = Problem(data, rows, choice.setting)
+    fit = problem.fit(choice.setting.C, never_negative=np.isin(rows, test_rows))
+
+    classifiers = fit.at(choice.level)
+    probability = sigmoid(classifiers.logits(data.vectors[test_rows], data.has_depth[test_rows]))
+    test = np.searchsorted(rows, test_rows)
+    passes_of_each = (probability >= classifiers.threshold).T
+    passed = {stem: test[passes] for stem, passes in zip(fit.stems, passes_of_each, strict=True)}
+    # The protocol needs the paper's labels whatever was trained on, and their document vectors are slow to make twice.
+    labels = problem.labels if isinstance(problem.labels, PaperLabels) else PaperLabels(recipe, rows)
     return score_test(labels, test, passed, rng)
 
 
 def score_test(
     labels: PaperLabels, test: np.ndarray, passed: Mapping[int, Collection[int]], rng: np.random.Generator
-) -> dict[int, np.ndarray]:
-    """For each stem with a positive test frame: its three scores, a perfect classifier's, and its frame counts.
+) -> dict[int, WordResult]:
+    """The result of each stem that has a positive test frame.
 
-    `passed` holds the test frames that pass each trained stem. An untrained one scores 0.
+    `passed` holds the test frames that pass each trained stem. An untrained one scores 0, and so does its ceiling.
     """
-    scores = {}
+    results = {}
     for stem in np.flatnonzero(labels.positive_frames()).tolist():
-        positives, negatives = (rows.tolist() for rows in labels.examples(stem, test))
-        if len(positives):
-            seed = rng.integers(2**32)
-            answers = (passed[stem], positives) if stem in passed else ((), ())
-            both = [score_word(positives, negatives, answer, np.random.default_rng(seed)) for answer in answers]
-            scores[stem] = np.concatenate([*both, [len(positives), len(negatives)]])
-    return scores
+        positives, negatives = (frames.tolist() for frames in labels.examples(stem, test))
+        if positives:
+            same_draws = rng.integers(2**32)
+            perfect = positives if stem in passed else ()
+            model = score_word(positives, negatives, passed.get(stem, ()), np.random.default_rng(same_draws))
+            ceiling = score_word(positives, negatives, perfect, np.random.default_rng(same_draws))
+            results[stem] = WordResult(model, ceiling, len(positives), len(negatives))
+    return results
 
 
-def summarise(data: Dataset, repeats: list[dict[int, np.ndarray]]) -> tuple[list[dict[str, Any]], dict[str, Any]]:
+def summarise(data: Dataset, repeats: list[dict[int, WordResult]]) -> tuple[list[Metric], PublishedScores]:
     """Rows of the `metrics` table, and the overall scores beside their ceiling."""
-    stems = np.array(sorted({stem for repeat in repeats for stem in repeat}), int)
-    rows = []
-    for stem, objects in zip(stems, positive_objects(data, stems), strict=True):
-        values = np.array([repeat[stem] for repeat in repeats if stem in repeat]).T
-        counts = {"objects": int(objects), "positives": int(values[6].sum()), "negatives": int(values[7].sum())}
-        rows.append(
-            metric_row(data.corpus.spellings[stem], PROTOCOL, "tested", counts, dict(zip(SCORES, values, strict=False)))
-        )
-    means = np.array([np.mean(list(repeat.values()), axis=0) if repeat else np.zeros(8) for repeat in repeats]).T
-    return rows, {
-        "protocol": PROTOCOL,
-        "repeats": len(repeats),
-        "described_frames": int(data.described.sum()),
-        "scores": {name: spread_of(means[i]) for i, name in enumerate(SCORES)},
-        "ceiling": {name: spread_of(means[3 + i]) for i, name in enumerate(SCORES)},
-    }
+    recipe = recipe_for(data)
+    objects = recipe.documents.positive_objects(data.objects, data.corpus.occurrences)
+    metrics = []
+    for stem in sorted({stem for repeat in repeats for stem in repeat}):
+        results = [repeat[stem] for repeat in repeats if stem in repeat]
+        counts = int(objects[stem]), sum(r.positives for r in results), sum(r.negatives for r in results)
+        scores = over_repeats(_by_name([result.model for result in results]))
+        metrics.append(Metric(data.corpus.spellings[stem], PROTOCOL, TESTED, *counts, **scores))
+    return metrics, PublishedScores(
+        repeats=len(repeats),
+        described_frames=len(recipe.frames),
+        scores=_spreads([Rates.mean([result.model for result in repeat.values()]) for repeat in repeats]),
+        ceiling=_spreads([Rates.mean([result.ceiling for result in repeat.values()]) for repeat in repeats]),
+    )
+
+
+def _by_name(repeats: list[Rates]) -> dict[str, list[float]]:
+    return {name: [getattr(rates, name) for rates in repeats] for name in Rates._fields}
+
+
+def _spreads(repeats: list[Rates]) -> dict[str, Spread]:
+    return {name: spread_of(values) for name, values in _by_name(repeats).items()}

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.transforms.evaluation.heldout import phrase_scorer
-from wordsight.transforms.evaluation.picking import pick
+from wordsight.transforms.evaluation.picking import phrase_scorer, pick
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Setting
-from wordsight.transforms.training.sampling import assign_folds, spread
-from wordsight.transforms.training.tuning import training_problem
+from wordsight.transforms.training.fitting import fold_problem
+from wordsight.transforms.training.recipes import make_dataset
+from wordsight.transforms.training.sampling import NO_FOLD, assign_folds, evenly_spaced, fold_count
+from wordsight.transforms.training.tuning import Choice
 
 VIEWS = 12
 
@@ -21,8 +21,7 @@ class Candidate:
 
     data: Dataset
     classifiers: Classifiers
-    setting: Setting
-    level: float | None
+    choice: Choice
 
 
 @dataclass(frozen=True)
@@ -42,9 +41,9 @@ def set_questions(old: Dataset, new: Dataset) -> list[Questions]:
     remains = ~np.isin(old.object_ids, deleted)
     shared_frames = set(new.frame_ids)
     exam = []
-    for fold in range(folds.max() + 1):
+    for fold in range(fold_count(old)):
         held = (folds == fold) & remains
-        if held.sum() >= 2 and (remains & (folds >= 0) & ~held).any():
+        if held.sum() >= 2 and (remains & (folds != NO_FOLD) & ~held).any():
             categories = dict(zip(old.object_ids[held], old.categories[held], strict=True))
             frame_ids = [frame for frame in old.frame_ids[held[old.objects]] if frame in shared_frames]
             descriptions = [(name, text) for name, text in old.said if name in categories]
@@ -55,11 +54,11 @@ def set_questions(old: Dataset, new: Dataset) -> list[Questions]:
 def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[float]:
     """For each object that is asked about, how often candidate `number` picks it from one of its descriptions."""
     candidate = candidates[number]
-    data = candidate.data
+    data, setting = candidate.data, candidate.choice.setting
     held = np.isin(data.object_ids, list(questions.categories))
     trained = ~held & ~np.isin(data.object_ids, questions.deleted)
-    fit = training_problem(data, trained, candidate.setting).fit(candidate.setting.C)
-    classifiers = fit.at(candidate.level)
+    fit = fold_problem(data, trained, setting).fit(setting.C)
+    classifiers = fit.at(candidate.choice.level)
 
     rows = _shown_frames(data, held, questions)
     owners = data.object_ids[data.objects[rows]]
@@ -67,9 +66,9 @@ def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[
         (frame, name, questions.categories[name]) for frame, name in zip(data.frame_ids[rows], owners, strict=True)
     ]
     descriptions = [(name, None, text) for name, text in questions.descriptions]
-    asked = Dataset.of(data.config, frames, data.vectors[rows], data.has_depth[rows], descriptions, data.fused)
+    asked = make_dataset(data.config, frames, data.vectors[rows], data.has_depth[rows], descriptions, data.fused)
     score = phrase_scorer(asked, classifiers, classifiers.logits(asked.vectors, asked.has_depth))
-    right = pick(asked, np.arange(len(rows)), score, [0]).scores["top1"]
+    right = pick(asked, np.arange(len(rows)), score, [0]).top1
     return (np.bincount(asked.corpus.objects, right) / np.bincount(asked.corpus.objects)).tolist()
 
 
@@ -78,4 +77,4 @@ def _shown_frames(data: Dataset, held: np.ndarray, questions: Questions) -> np.n
     shared = np.isin(data.frame_ids, questions.frame_ids)
     has_shared = np.isin(data.objects, data.objects[shared])
     rows = np.flatnonzero(held[data.objects] & (shared | ~has_shared))
-    return rows[spread(data.objects[rows], VIEWS)]
+    return rows[evenly_spaced(data.objects[rows], VIEWS)]

@@ -12,7 +12,7 @@ from wordsight.transforms.gate.exam import Candidate, set_questions, sit
 from wordsight.transforms.gate.losses import count_losses, lost_words
 from wordsight.transforms.gate.misplaced import misplaced, well_described
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.sampling import assign_folds
+from wordsight.transforms.training.sampling import fold_count
 
 # A change of fewer standard errors than this may be chance.
 STANDARD_ERRORS = 3
@@ -58,9 +58,9 @@ def weigh(
         )
         findings.append(Finding(sentence, strays.exceeds(limits.max_drop)))
 
-    if not _has_score(old):
+    if not fold_count(old.data):
         return findings, None
-    if not _has_score(new):
+    if not fold_count(new.data):
         return [
             *findings,
             Finding("it has a held-out score, and the new version has too few objects for one", True),
@@ -75,10 +75,6 @@ def weigh(
         )
         findings.append(Finding(sentence, picks.exceeds(limits.max_drop)))
     return findings, picks
-
-
-def _has_score(version: Candidate) -> bool:
-    return bool(assign_folds(version.data, 0).max() >= 0)
 
 
 def _misplaced_share(old: Dataset, new: Dataset) -> Change | None:
