@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.section import Section, added
-from wordsight.schemas.spec import EncoderSpec
+from wordsight.schemas.spec import PREPROCESSING, EncoderSpec, ModelSpec
 
 Listed = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])
 Grid = Annotated[tuple[Annotated[float, Field(gt=0)], ...], Listed, Field(min_length=1)]
@@ -93,6 +93,17 @@ class Config(Section):
             raise ValueError("fusion layers take the streams alone; set encoder.statistics=false")
         return self
 
+    def model_spec(self) -> ModelSpec:
+        return ModelSpec(
+            preprocessing=PREPROCESSING,
+            encoder=self.encoder.spec,
+            fusion_output=None if self.fusion.streams == "none" else self.fusion.output,
+            language=self.language,
+            recipe=self.train.recipe,
+            depth_unit=self.input.depth_unit,
+            max_distance=self.input.max_distance,
+        )
+
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
@@ -129,6 +140,11 @@ def assignment(text: str) -> dict[str, Any]:
     value: Any = written
     with suppress(tomllib.TOMLDecodeError):
         value = tomllib.loads(f"value = {written}")["value"]
+    return dotted(key, value)
+
+
+def dotted(key: str, value: Any) -> dict[str, Any]:
+    """One setting, such as `train.C`, as a layer."""
     for name in reversed(key.split(".")):
         value = {name: value}
     return value
@@ -150,7 +166,8 @@ def configure(layers: Iterable[dict[str, Any]]) -> Config:
 def _explain(problem: Any) -> str:
     key = ".".join(map(str, problem["loc"]))
     if problem["type"] == "extra_forbidden":
-        key += "." + next(iter(problem["input"]), "") if isinstance(problem["input"], dict) else ""
+        if isinstance(problem["input"], dict):  # a misspelt group, such as trian.folds
+            key += "." + next(iter(problem["input"]), "")
         close = difflib.get_close_matches(key, keys(), 1)
         return f"unknown key {key}" + (f" (did you mean {close[0]}?)" if close else "")
     if key == "language":

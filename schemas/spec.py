@@ -13,7 +13,7 @@ PREPROCESSING = 1
 
 
 class EncoderSpec(Section):
-    """How pixels become a vector, given the weights. Declare a new setting with `added`, so that no store is encoded again."""
+    """How pixels become a vector, given the weights. Declare a new setting with `added`, so stores are reused."""
 
     size: int = Field(default=112, ge=32, le=1024)
     border: int = Field(default=0, ge=0, le=256)
@@ -30,7 +30,7 @@ class ModelSpec(Section):
     encoder: EncoderSpec
     fusion_output: Literal["categories", "hidden"] | None  # None without fusion layers
     language: str
-    tokeniser: Literal["default", "paper"]
+    recipe: Literal["shares", "paper"]  # which says how a phrase is split into words
     depth_unit: float = 0.001
     max_distance: float = 3.0
 
@@ -62,5 +62,5 @@ def spec_from_config(config: dict[str, Any]) -> dict[str, Any]:
         "encoder": {key: value for key, value in config["encoder"].items() if key not in ("model", "revision")},
         "fusion_output": None if fusion["streams"] == "none" else fusion["output"],
         "language": config["language"],
-        "tokeniser": "paper" if config["train"]["recipe"] == "paper" else "default",
+        "recipe": config["train"]["recipe"],
     }
