@@ -11,21 +11,28 @@ from contextlib import contextmanager, suppress
 
 import psutil
 
-from wordsight.store import shapes
-from wordsight.store.store import OnDamage, Record, Store, age, dump, now, pass_over
+from wordsight.schemas.records import Dated
+from wordsight.store.store import OnDamage, Store, age, now, pass_over
 
 RENEW_SECONDS, EXPIRY_SECONDS = 30, 300
 _LEASE_FILE = re.compile(r"\w[\w-]*\.json")
 log = logging.getLogger(__name__)
 
 
-def live(store: Store, on_damage: OnDamage = pass_over) -> dict[str, Record]:
+class Lease(Dated):
+    kind: str  # the command that holds it
+    machine: str
+    pid: int
+
+
+def live(store: Store, on_damage: OnDamage = pass_over) -> dict[str, Lease]:
     """Leases by holder. One lapses when it is not renewed, or at once when its process on this machine is gone."""
 
-    def is_live(lease: Record) -> bool:
-        return age(lease["created"]) < EXPIRY_SECONDS and (lease["machine"] != _machine() or _running(lease["pid"]))
+    def is_live(lease: Lease) -> bool:
+        has_died_here = lease.machine == _machine() and not _running(lease.pid)
+        return age(lease.created) < EXPIRY_SECONDS and not has_died_here
 
-    found = store.records("leases", _LEASE_FILE, shapes.Lease, on_damage)
+    found = store.records("leases", _LEASE_FILE, Lease, on_damage)
     return {name.removesuffix(".json"): lease for name, lease in found.items() if is_live(lease)}
 
 
@@ -44,17 +51,17 @@ def _running(pid: int) -> bool:
 def lease(store: Store, kind: str, holder: str | None = None) -> Iterator[None]:
     """Hold a lease. Any kind but "gc" waits here until no `gc` is at work."""
     path, released = f"leases/{holder or uuid.uuid4().hex}.json", threading.Event()
-    who = {"kind": kind, "machine": _machine(), "pid": psutil.Process().pid}
+    held = Lease(kind=kind, machine=_machine(), pid=psutil.Process().pid, created=now())
 
-    def keep() -> None:
+    def renew() -> None:
         while not released.wait(RENEW_SECONDS):
             with suppress(Exception):  # the holder meets a storage fault itself, and reports it
-                store.write(path, dump(who | {"created": now()}))
+                store.save(path, held.changed(created=now()))
 
-    store.write(path, dump(who | {"created": now()}))
-    threading.Thread(target=keep, daemon=True).start()
+    store.save(path, held)
+    threading.Thread(target=renew, daemon=True).start()
     try:
-        while kind != "gc" and any(other["kind"] == "gc" for other in live(store).values()):
+        while kind != "gc" and any(other.kind == "gc" for other in live(store).values()):
             log.info("waiting for gc to finish")
             time.sleep(2)
         yield

@@ -6,15 +6,15 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.store import shapes
-from wordsight.store.store import Damaged, Record, Store, age, dump, now
+from wordsight.schemas.records import Dated
+from wordsight.store.store import Damaged, Store, age, dump, now
 
 LOCK = ".lock"
 # A holder writes nothing after HOLD_SECONDS, so a lock that is ABANDONED_SECONDS old protects nothing.
 HOLD_SECONDS, ABANDONED_SECONDS, WAIT_SECONDS = 150, 300, 360
 
 
-class _Lock(shapes.Dated):
+class _Lock(Dated):
     holder: str
 
 
@@ -22,7 +22,7 @@ class _Lock(shapes.Dated):
 def held(store: Store) -> Iterator[Callable[[], None]]:
     """Hold the lock, and give the function that checks, just before a write, that it is still held."""
     holder, deadline = uuid.uuid4().hex, time.monotonic() + WAIT_SECONDS
-    while not store.create(LOCK, dump({"holder": holder, "created": now()})):
+    while not store.create(LOCK, dump(_Lock(holder=holder, created=now()))):
         if time.monotonic() > deadline:
             raise WordsightError(
                 f"{store}/{LOCK} stayed locked for {WAIT_SECONDS} s, so nothing was changed; "
@@ -33,7 +33,7 @@ def held(store: Store) -> Iterator[Callable[[], None]]:
 
     def is_held(seconds: float) -> bool:
         lock = _read(store)
-        return lock is not None and lock["holder"] == holder and age(lock["created"]) < seconds
+        return lock is not None and lock.holder == holder and age(lock.created) < seconds
 
     def check() -> None:
         if not is_held(HOLD_SECONDS):
@@ -46,7 +46,7 @@ def held(store: Store) -> Iterator[Callable[[], None]]:
             store.remove(LOCK)
 
 
-def _read(store: Store) -> Record | None:
+def _read(store: Store) -> _Lock | None:
     with suppress(Damaged):
         return store.record(LOCK, _Lock)
     return None
@@ -54,8 +54,8 @@ def _read(store: Store) -> Record | None:
 
 def _clear_if_abandoned(store: Store) -> None:
     lock = _read(store)
-    if lock is None or age(lock["created"]) < ABANDONED_SECONDS:
+    if lock is None or age(lock.created) < ABANDONED_SECONDS:
         return
     # Only one waiter may clear it. A second would remove the lock that the first has taken meanwhile.
-    if store.create(f"tmp/{lock['holder']}", uuid.uuid4().bytes) and _read(store) == lock:
+    if store.create(f"tmp/{lock.holder}", uuid.uuid4().bytes) and _read(store) == lock:
         store.remove(LOCK)

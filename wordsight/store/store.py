@@ -9,23 +9,23 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import regex
 from filelock import FileLock
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
 from wordsight.io import files
 from wordsight.io.redact import redact
 from wordsight.schemas.errors import WordsightError
+from wordsight.schemas.records import FORMAT, Record, Updatable
 
-FORMAT = 1
-POINTER = "current.json"
-Record = dict[str, Any]
-Shape = type[BaseModel] | None
+CURRENT = "current.json"
 # On S3 a record lists the ids of its latest updates, so a writer whose reply was lost can tell that it succeeded.
 REMEMBERED_UPDATES = 20
-_JSON = re.compile(r".*\.json", re.DOTALL)
+
+R = TypeVar("R", bound=Record)
+U = TypeVar("U", bound=Updatable)
 
 
 class Damaged(WordsightError):
@@ -55,7 +55,7 @@ def age(time: str) -> float:
 
 
 def dump(record: Record) -> bytes:
-    return json.dumps({"format": FORMAT} | record, indent=1, allow_nan=False).encode()
+    return json.dumps({"format": record.format} | record.model_dump(mode="json"), indent=1, allow_nan=False).encode()
 
 
 class Store:
@@ -76,32 +76,40 @@ class Store:
     def open(cls, uri: files.URI) -> "Store":
         """Refuses a store of a newer format before anything is written to it."""
         store = cls(uri)
-        store.record(POINTER)
+        store.record(CURRENT, Record)
         return store
 
     def read(self, path: str, start: int | None = None, end: int | None = None) -> bytes:
         with files.explaining_denial(self.fs, "read", f"{self}/{path}"):
             return self.fs.cat_file(f"{self.root}/{path}", start=start, end=end)
 
-    def record(self, path: str, shape: Shape = None) -> Record | None:
-        """None if it is missing. It is damaged unless it has the fields of `shape`."""
+    def record(self, path: str, kind: type[R]) -> R | None:
+        """None if it is missing."""
         try:
-            return self._parse(path, self.read(path), shape)
+            data = self.read(path)
         except FileNotFoundError:
             return None
+        try:
+            written = json.loads(data)
+            if written["format"] <= FORMAT:
+                return kind.model_validate(written)
+        except (ValueError, TypeError, KeyError) as error:
+            raise Damaged(
+                f"{self}/{path} is damaged ({_fault(error)}); mend or restore it, or delete it and run again"
+            ) from None
+        raise WordsightError(
+            f"{self}/{path} has store format {written['format']}, newer than this wordsight's {FORMAT}; "
+            "upgrade wordsight"
+        )
 
     def records(
-        self,
-        folder: str,
-        names: "re.Pattern[str] | regex.Pattern[str]" = _JSON,
-        shape: Shape = None,
-        on_damage: OnDamage = pass_over,
-    ) -> dict[str, Record]:
+        self, folder: str, names: "re.Pattern[str] | regex.Pattern[str]", kind: type[R], on_damage: OnDamage = pass_over
+    ) -> dict[str, R]:
         """The records under a folder whose paths within it match `names`, by those paths."""
 
-        def read(name: str) -> Record | None:
+        def read(name: str) -> R | None:
             try:
-                return self.record(f"{folder}/{name}", shape)
+                return self.record(f"{folder}/{name}", kind)
             except Damaged as damage:
                 on_damage(damage)
                 return None
@@ -109,22 +117,11 @@ class Store:
         paths = sorted(filter(names.fullmatch, self.list(folder)))
         return {path: record for path, record in zip(paths, files.concurrently(read, paths), strict=True) if record}
 
-    def _parse(self, path: str, data: bytes, shape: Shape) -> Record:
-        try:
-            record = json.loads(data)
-            newer = record["format"] > FORMAT
-            if shape and not newer:
-                shape.model_validate(record)
-        except (ValueError, TypeError, KeyError) as error:
-            raise Damaged(
-                f"{self}/{path} is damaged ({_fault(error)}); mend or restore it, or delete it and run again"
-            ) from None
-        if newer:
-            raise WordsightError(
-                f"{self}/{path} has store format {record['format']}, "
-                f"newer than this wordsight's {FORMAT}; upgrade wordsight"
-            )
-        return record
+    def save(self, path: str, record: Record) -> None:
+        self.write(path, dump(record))
+
+    def exists(self, path: str) -> bool:
+        return self.fs.exists(f"{self.root}/{path}")
 
     def list(self, folder: str) -> dict[str, int]:
         """The size of each file under a folder, by its path within it."""
@@ -150,32 +147,46 @@ class Store:
                 commit()
             return absent
 
-    def update(self, path: str, change: Callable[[Record | None], Record | None], shape: Shape = None) -> Record | None:
+    def link(self, source: str, path: str) -> None:
+        """Give a file that never changes a second path: by a hard link, or by a copy that the server makes."""
+        if not self.local:
+            self.fs.cp_file(f"{self.root}/{source}", f"{self.root}/{path}")
+            return
+        os.makedirs(os.path.dirname(f"{self.root}/{path}"), exist_ok=True)
+        try:
+            os.link(f"{self.root}/{source}", f"{self.root}/{path}")
+        except OSError:  # another run came first, or the disk has no hard links
+            self.create(path, self.read(source))
+
+    def update(self, path: str, kind: type[U], change: Callable[[U | None], U | None]) -> U | None:
         """Replace a record with `change` of it, unless that is None, and give that.
 
         `change` runs again if another writer gets in first, but its result is written once at most.
         """
-        if "s3" not in self.fs.protocol:
-            with self._locked() as check_lock:
-                if (new := change(self.record(path, shape))) is not None:
-                    check_lock()
-                    self.write(path, dump(new))
-            return new
+        if "s3" in self.fs.protocol:
+            return self._update_conditionally(path, kind, change)
+        with self._locked() as check_lock:
+            if (new := change(self.record(path, kind))) is not None:
+                check_lock()
+                self.save(path, new)
+        return new
+
+    def _update_conditionally(self, path: str, kind: type[U], change: Callable[[U | None], U | None]) -> U | None:
         update = uuid.uuid4().hex[:16]
 
         def landed() -> bool:
-            return update in (self.record(path) or {}).get("updates", [])
+            return update in _updates_of(self.record(path, Updatable))
 
         while True:
             try:  # the tag is read first, so it can be staler than the record but never fresher
                 condition = {"IfMatch": self.fs.info(f"{self.root}/{path}")["ETag"]}
             except FileNotFoundError:
                 condition = {"IfNoneMatch": "*"}
-            old = self.record(path, shape)
+            old = self.record(path, kind)
             if (new := change(old)) is None:
                 return None
-            updates = [*(old or {}).get("updates", []), update][-REMEMBERED_UPDATES:]
-            if _wins(partial(self._put, path, dump(new | {"updates": updates}), **condition), landed):
+            updates = [*_updates_of(old), update][-REMEMBERED_UPDATES:]
+            if _wins(partial(self._put, path, dump(new.changed(updates=updates)), **condition), landed):
                 return new
 
     def remove_record(self, path: str) -> None:
@@ -221,6 +232,10 @@ class Store:
         else:
             with lock.held(self) as check:
                 yield check
+
+
+def _updates_of(record: Updatable | None) -> list[str]:
+    return [] if record is None or record.updates is None else record.updates
 
 
 def _fault(error: Exception) -> str:

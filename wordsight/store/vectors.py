@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from wordsight.io.files import concurrently
 from wordsight.schemas.columns import features
 from wordsight.store.tables import Table
 from wordsight.transforms.grounding.classifiers import from_matrix, to_matrix
+
+SHARDS_AT_ONCE = 16
 
 
 def from_vectors(frame_ids: Sequence[str] | np.ndarray, vectors: np.ndarray, has_depth: np.ndarray) -> pa.Table:
@@ -25,12 +26,12 @@ def to_vectors(table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
 def read_vectors(table: Table) -> tuple[list[str], np.ndarray, np.ndarray]:
     """Frame ids, vectors and whether each has depth. Shards are copied into place a few at a time."""
     ids: list[str] = []
-    vectors, has_depth = np.zeros((0, 0), np.float32), np.zeros(table.rows, bool)
-    for start in range(0, len(table.files), 8):
-        for shard in concurrently(table.read_shard, list(table.files)[start : start + 8]):
+    vectors, has_depth, shards = np.zeros((0, 0), np.float32), np.zeros(table.rows, bool), table.shards
+    for start in range(0, len(shards), SHARDS_AT_ONCE):
+        for part in table.read_each(shards[start : start + SHARDS_AT_ONCE]):
             if not ids:
-                vectors = np.empty((table.rows, shard["vector"].type.list_size), np.float32)
-            rows = slice(len(ids), len(ids) + len(shard))
-            vectors[rows], has_depth[rows] = to_vectors(shard)
-            ids += shard["frame_id"].to_pylist()
+                vectors = np.empty((table.rows, part["vector"].type.list_size), np.float32)
+            rows = slice(len(ids), len(ids) + len(part))
+            vectors[rows], has_depth[rows] = to_vectors(part)
+            ids += part["frame_id"].to_pylist()
     return ids, vectors, has_depth

@@ -5,15 +5,26 @@ import os
 import sys
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from wordsight.io import files
 from wordsight.io.redact import redact
 from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
-from wordsight.store.store import Store, dump, fingerprint, now
+from wordsight.schemas.records import Dated
+from wordsight.store.store import Store, fingerprint, now
 
 MODEL_FILES = (".json", ".safetensors")
+HUB_FILES = ["config.json", "*.safetensors"]
+
+
+class Note(Dated):
+    """Which weights a key stands for."""
+
+    hash: str
+    size: int
 
 
 def path(digest: str) -> str:
@@ -32,31 +43,35 @@ def read(store: Store, digest: str) -> bytes:
 
 def remembered(store: Store, key: str, make: Callable[[], bytes]) -> str:
     """The hash of the weights that `key` stands for, made and stored if they are not there yet."""
-    note = store.record(f"weights/{key}.json")
-    if note and store.list("weights").get(f"{note['hash']}.safetensors") == note["size"]:
-        return note["hash"]
+    note = store.record(f"weights/{key}.json", Note)
+    if note and store.list("weights").get(f"{note.hash}.safetensors") == note.size:
+        return note.hash
     data = make()
     digest = hashlib.sha256(data).hexdigest()
     store.write(path(digest), data)
-    store.write(f"weights/{key}.json", dump({"created": now(), "hash": digest, "size": len(data)}))
+    store.save(f"weights/{key}.json", Note(created=now(), hash=digest, size=len(data)))
     return digest
 
 
 def pretrained(store: Store, settings: EncoderConfig) -> str:
     """The hash of the configured weights. A hub name keeps meaning what it meant when the store first used it."""
     source = settings.model
-    if not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~"))):
+    is_hub_name = not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
+    if is_hub_name:
         return remembered(store, fingerprint(source, settings.revision), lambda: _bundle(source, from_hub(settings)))
-    single, uri = files.stat(source), files.portable(source)
-    listing = {"": single} if single else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))
+    uri, file = files.portable(source), files.stat(source)
+    listing = {"": file} if file else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))
 
     def copy() -> bytes:
+        fs, remote = files.locate(uri)
         with tempfile.TemporaryDirectory() as folder:
-            local = Path(folder, files.file_name(uri) if single else "")
+            if file:
+                local = Path(folder, files.file_name(uri))
+                fs.get_file(remote, str(local))
+                return _bundle(source, local)
             for name in listing:
-                fs, remote = files.locate(f"{uri}/{name}" if name else uri)
-                fs.get_file(remote, str(local / name))
-            return _bundle(source, local)
+                fs.get_file(f"{remote}/{name}", f"{folder}/{name}")
+            return _bundle(source, Path(folder))
 
     return remembered(store, fingerprint(uri, listing), copy)
 
@@ -64,27 +79,23 @@ def pretrained(store: Store, settings: EncoderConfig) -> str:
 def from_hub(settings: EncoderConfig) -> Path:
     """The model's folder in the hub's cache. The hub is contacted only if the cache lacks it."""
     from huggingface_hub import snapshot_download
+    from huggingface_hub.errors import LocalEntryNotFoundError
     from huggingface_hub.utils import disable_progress_bars
 
     if not sys.stderr.isatty():
         disable_progress_bars()
-    for offline in (True, False):
-        try:
-            patterns = ["config.json", "*.safetensors"]
-            folder = Path(
-                snapshot_download(
-                    settings.model, revision=settings.revision, allow_patterns=patterns, local_files_only=offline
-                )
-            )
-            if not offline or any(folder.glob("*.safetensors")):
-                break
-        except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
-            if not offline:
-                raise WordsightError(
-                    f"encoder.model {settings.model} is no file or folder, and the model hub did not give it: "
-                    + str(error).partition("\n")[0]
-                ) from None
-    return folder
+    download = partial(snapshot_download, settings.model, revision=settings.revision, allow_patterns=HUB_FILES)
+    try:
+        with suppress(LocalEntryNotFoundError):
+            cached = Path(str(download(local_files_only=True)))
+            if any(cached.glob("*.safetensors")):
+                return cached
+        return Path(str(download()))
+    except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
+        cause = str(error).partition("\n")[0]
+        raise WordsightError(
+            f"encoder.model {settings.model} is no file or folder, and the model hub did not give it: {cause}"
+        ) from None
 
 
 def _bundle(source: str, local: Path) -> bytes:
