@@ -7,14 +7,14 @@ element twice. Counts and rejects travel in the shards.
 import logging
 import threading
 from collections import UserList
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Protocol
 
 from loky import cpu_count, get_reusable_executor
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.beam_jobs import run_remote_job
-from wordsight.pipelines.ingest.shards import Parcel, write_frames
 from wordsight.schemas.config import EngineConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.store.store import Store
@@ -33,7 +33,23 @@ FRAMES_FOR_PROCESSES = 1000
 LOCAL_RUNNERS = ("FnApiRunner", "SwitchingDirectRunner", "BundleBasedDirectRunner")
 
 
-class WriteFrames(beam.PTransform):
+class ShardTask(Protocol):
+    """Writes one shard. It may be run twice."""
+
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def frames(self) -> int:
+        """How many it must read."""
+
+    def without_credentials(self) -> "ShardTask | None":
+        """The task for a worker that has credentials of its own, or None if it cannot do without ours."""
+
+    def run(self) -> None: ...
+
+
+class WriteShards(beam.PTransform):
     """Shard tasks in, shards in the store. With `processes`, each is handed to a pool on the worker's machine."""
 
     def __init__(self, processes: int = 0) -> None:
@@ -44,14 +60,14 @@ class WriteFrames(beam.PTransform):
         return tasks | beam.Map(_write, self.processes)
 
 
-def _write(task: Parcel, processes: int) -> None:
+def _write(task: ShardTask, processes: int) -> None:
     if processes:
-        get_reusable_executor(processes, timeout=5).submit(write_frames, task).result()
+        get_reusable_executor(processes, timeout=5).submit(task.run).result()
     else:
-        write_frames(task)
+        task.run()
 
 
-def write_all(store: Store, tasks: list[Parcel], engine: EngineConfig) -> None:
+def run_tasks(store: Store, tasks: Sequence[ShardTask], engine: EngineConfig) -> None:
     """Embedded unless the options name a runner."""
     pipeline = _named_pipeline(engine.beam_options)
     with _watched(store, tasks):
@@ -76,7 +92,7 @@ def _named_pipeline(beam_options: tuple[str, ...]) -> beam.Pipeline | None:
     return beam.Pipeline(runner, options)
 
 
-def _write_embedded(tasks: list[Parcel], most_workers: int | None, beam_options: tuple[str, ...] = ()) -> None:
+def _write_embedded(tasks: Sequence[ShardTask], most_workers: int | None, beam_options: tuple[str, ...] = ()) -> None:
     """Beam's own worker processes listen on every interface.
 
     So the embedded runner uses threads, which listen on none, and they hand their shards to a pool of processes.
@@ -91,28 +107,27 @@ def _write_embedded(tasks: list[Parcel], most_workers: int | None, beam_options:
             get_reusable_executor(processes, timeout=5).shutdown(kill_workers=True)
 
 
-def _write_locally(pipeline: beam.Pipeline, tasks: list[Parcel], processes: int = 0) -> None:
+def _write_locally(pipeline: beam.Pipeline, tasks: Sequence[ShardTask], processes: int = 0) -> None:
     """Beam copies its input some thirty times, so workers in this process are given only each task's index."""
     handle = Shared()
-    shared_tasks = handle.acquire(
-        lambda: UserList(tasks)
-    )  # Beam holds it by a weak reference, which a list cannot have
+    # Beam holds it by a weak reference, which a plain list cannot have.
+    shared_tasks = handle.acquire(lambda: UserList(tasks))
     if pipeline.options.view_as(DirectOptions).direct_running_mode == "multi_processing":
         source = pipeline | beam.Create(tasks)
     else:
         source = pipeline | beam.Create(range(len(tasks))) | beam.Map(_shared_task, handle)
-    _ = source | WriteFrames(processes)
+    _ = source | WriteShards(processes)
     try:
         _check_state(pipeline.run().wait_until_finish())
     finally:
         shared_tasks.clear()  # Beam keeps the last shared object alive
 
 
-def _shared_task(index: int, handle: Shared) -> Parcel:
+def _shared_task(index: int, handle: Shared) -> ShardTask:
     return handle.acquire(UserList)[index]
 
 
-def _write_remotely(pipeline: beam.Pipeline, tasks: list[Parcel], most_workers: int | None) -> None:
+def _write_remotely(pipeline: beam.Pipeline, tasks: Sequence[ShardTask], most_workers: int | None) -> None:
     """A runner keeps the job's graph and shows it to its users, so no credential goes into it."""
     for_workers, for_driver = [], []
     for task in tasks:
@@ -121,7 +136,7 @@ def _write_remotely(pipeline: beam.Pipeline, tasks: list[Parcel], most_workers: 
         else:
             for_driver.append(task)
     if for_workers:
-        _ = pipeline | beam.Create(for_workers) | WriteFrames()
+        _ = pipeline | beam.Create(for_workers) | WriteShards()
         _check_state(run_remote_job(pipeline))
     if for_driver:
         frames = sum(task.frames for task in for_driver)
@@ -135,7 +150,7 @@ def _check_state(state: str | None) -> None:
 
 
 @contextmanager
-def _watched(store: Store, tasks: list[Parcel]) -> Iterator[None]:
+def _watched(store: Store, tasks: Sequence[ShardTask]) -> Iterator[None]:
     """Progress on any runner, by watching the shards appear."""
     folder = tasks[0].path.rpartition("/")[0]
     waiting, stop = {task.path: task.frames for task in tasks}, threading.Event()

@@ -4,128 +4,151 @@ import os
 import threading
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
-
-import numpy as np
+from typing import TYPE_CHECKING, Any
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.cluster import Cluster
 from wordsight.pipelines.engines.workers import prepare_worker
-from wordsight.schemas.config import EncoderConfig
+from wordsight.pipelines.extract.shards import FeatureTask, write_features
 from wordsight.schemas.errors import WordsightError
-from wordsight.store import tables, weights
-from wordsight.store.store import Record, Store
-from wordsight.store.vectors import from_vectors, to_vectors
-from wordsight.transforms.images.pixels import decode
+from wordsight.schemas.runs import Worker
+from wordsight.schemas.spec import EncoderSpec
+from wordsight.store import weights
+from wordsight.store.store import Store
+
+if TYPE_CHECKING:
+    from wordsight.transforms.encoders.encoder import Encoder
 
 # Shards in hand at each actor, so that one is read or written while the other is computed.
 IN_HAND = 2
-
-
-@dataclass(frozen=True)
-class FeatureTask:
-    store: Store
-    path: str
-    frames_path: str
-    frame_ids: list[str]
-    pixels: list[str]  # each frame's hash
-    kept: dict[str, list[tuple[int, int]]]  # by earlier shard: the row here, and the row there
-    fresh: list[int]  # rows to encode
-
-
-def write_features(task: FeatureTask, encoded: tuple[np.ndarray, np.ndarray] | None = None, width: int = 0) -> None:
-    """Join the newly `encoded` rows to the kept ones. `width` is for a shard that has neither."""
-    parts = [(task.fresh, *encoded)] if encoded else []
-    for path, pairs in task.kept.items():
-        here, there = map(list, zip(*pairs, strict=True))
-        parts.append((here, *to_vectors(tables.read_shard(task.store, path).take(there))))
-    vectors = np.zeros((len(task.frame_ids), parts[0][1].shape[1] if parts else width), np.float32)
-    has_depth = np.zeros(len(vectors), bool)
-    for rows, part_vectors, part_has_depth in parts:
-        vectors[rows], has_depth[rows] = part_vectors, part_has_depth
-    tables.write_shard(task.store, task.path, from_vectors(task.frame_ids, vectors, has_depth), task.pixels)
+# Actors may die this many times more than there are actors before the run gives up.
+SPARE_LIVES = 3
 
 
 class Extractor:
-    """Loads the model once, on the one GPU that Ray lets it see, or on its share of the cores."""
+    """Loads the network once, on the one GPU that Ray lets it see, or on its share of the cores."""
 
-    def __init__(
-        self, store: Store, settings: EncoderConfig, hashes: dict[str, str], batch: int | None, cpus: int
-    ) -> None:
-        self.store, self.settings, self.hashes, self.batch, self.cpus = (store, settings, hashes, batch, max(cpus, 1))
-        self.encoder: Any = None
+    def __init__(self, spec: EncoderSpec, hashes: dict[str, str], batch: int | None, cpus: int) -> None:
+        self.spec, self.hashes, self.batch = spec, hashes, batch
+        self.cpus = max(cpus, 1)
+        self._encoder: Encoder | None = None
         self._loading = threading.Lock()
 
-    def encode(self, task: FeatureTask) -> Record:
-        """Gives where it ran."""
-        prepare_worker(self.cpus)
-        # Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor.
-        with self._loading:
-            if self.encoder is None:
-                from wordsight.transforms.encoders.encoder import Encoder
+    def ready(self) -> None:
+        """Returns once the actor has started."""
 
-                loaded = {name: weights.read(self.store, digest) for name, digest in self.hashes.items()}
-                self.encoder = Encoder(self.settings, loaded, batch=self.batch)
-        images = tables.to_rows(
-            tables.read_shard(self.store, task.frames_path, ["colour", "depth", "mask"]).take(task.fresh)
-        )
-        decoders = self.cpus if self.encoder.device.type == "cuda" else 0
-        write_features(task, self.encoder.encode_all(images, lambda row: decode(*row), decoders))
+    def encode(self, task: FeatureTask) -> Worker:
+        """Gives where it ran."""
         import ray
 
         from wordsight.transforms.devices import device_name
+        from wordsight.transforms.images.pixels import decode
 
-        return {
-            "node": ray.get_runtime_context().get_node_id()[:8],
-            "pid": os.getpid(),
-            "gpus": os.environ.get("CUDA_VISIBLE_DEVICES", ""),
-            "device": self.encoder.device.type,
-            "device_name": device_name(self.encoder.device),
-            "precision": str(self.encoder.dtype).removeprefix("torch."),
-        }
+        prepare_worker(self.cpus)
+        encoder = self._loaded(task.frames.store)
+        decoders = self.cpus if encoder.device.type == "cuda" else 0
+        write_features(task, encoder.encode_all(task.fresh_images(), lambda images: decode(*images), decoders))
+        return Worker(
+            node=ray.get_runtime_context().get_node_id()[:8],
+            pid=os.getpid(),
+            gpus=os.environ.get("CUDA_VISIBLE_DEVICES", ""),
+            device=encoder.device.type,
+            device_name=device_name(encoder.device),
+            precision=str(encoder.dtype).removeprefix("torch."),
+        )
+
+    def _loaded(self, store: Store) -> "Encoder":
+        """Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor."""
+        from wordsight.transforms.encoders.encoder import Encoder
+
+        with self._loading:
+            if self._encoder is None:
+                loaded = {name: weights.read(store, digest) for name, digest in self.hashes.items()}
+                self._encoder = Encoder(self.spec, loaded, batch=self.batch)
+            return self._encoder
 
 
 def encode_on_actors(
-    cluster: Cluster, tasks: list[FeatureTask], settings: EncoderConfig, hashes: dict[str, str]
-) -> list[Record]:
+    cluster: Cluster, tasks: list[FeatureTask], spec: EncoderSpec, hashes: dict[str, str]
+) -> list[Worker]:
     """Run the tasks, and give where each actor ran. A dead actor's tasks go to the others, or to new ones."""
-    ray, queue = cluster.ray, deque(tasks)
-    actors: dict[Any, bool] = {}  # whether each has started; on a shared cluster, one may never
-    running: dict[Any, tuple[Any, FeatureTask | None]] = {}
-    places, deaths = {}, 0
+    pool = _Pool(cluster, tasks, spec, hashes)
     try:
-        with progress("Encoding frames", sum(len(task.fresh) for task in tasks)) as advance:
-            while queue or any(task for _, task in running.values()):
-                if queue:
-                    slots = cluster.slots() if actors else cluster.free_slots()
-                    remote = ray.remote(**slots.options, max_concurrency=IN_HAND)(Extractor)
-                    for _ in range(min(slots.count - len(actors), len(queue))):
-                        actor = remote.remote(tasks[0].store, settings, hashes, cluster.settings.batch, slots.cpus)
-                        actors[actor], running[actor.__ray_ready__.remote()] = False, (actor, None)
-                for held in range(IN_HAND):
-                    # A second shard is not taken from an actor that is still starting.
-                    spare = list(actors.values()).count(False) if held else 0
-                    for actor, started in actors.items():
-                        in_hand = sum(owner is actor for owner, _ in running.values())
-                        if started and len(queue) > spare and in_hand == held:
-                            running[actor.encode.remote(queue[0])] = actor, queue[0]
-                            queue.popleft()
-                actor, task = running.pop(done := cluster.wait(list(running)))
-                try:
-                    result = ray.get(done)
-                except (ray.exceptions.RayActorError, ray.exceptions.OutOfMemoryError) as error:
-                    queue.extend([task] if task else [])
-                    if actors.pop(actor, None) is not None:
-                        ray.kill(actor)
-                        if (deaths := deaths + 1) > 3 + len(actors):
-                            raise WordsightError(f"extraction workers keep dying; is memory short? {error}") from None
-                else:
-                    if task:
-                        places[actor] = result
-                        advance(len(task.fresh))
-                    elif actor in actors:
-                        actors[actor] = True
+        with progress("Encoding frames", sum(len(task.plan.fresh) for task in tasks)) as advance:
+            while pool.has_work():
+                pool.start_actors()
+                pool.hand_out()
+                advance(pool.collect())
     finally:
-        for actor in actors:
-            ray.kill(actor)
-    return list(places.values())
+        pool.stop()
+    return list(pool.workers.values())
+
+
+@dataclass(frozen=True)
+class _Call:
+    actor: Any
+    task: FeatureTask | None  # None while the actor is starting
+
+
+class _Pool:
+    def __init__(self, cluster: Cluster, tasks: list[FeatureTask], spec: EncoderSpec, hashes: dict[str, str]) -> None:
+        self.cluster, self.ray, self.spec, self.hashes = cluster, cluster.ray, spec, hashes
+        self.waiting = deque(tasks)
+        self.has_started: dict[Any, bool] = {}  # by actor; on a shared cluster, one may never start
+        self.calls: dict[Any, _Call] = {}  # by the reference to their result
+        self.workers: dict[Any, Worker] = {}  # by actor
+        self.deaths = 0
+
+    def has_work(self) -> bool:
+        return bool(self.waiting) or any(call.task for call in self.calls.values())
+
+    def start_actors(self) -> None:
+        if not self.waiting:
+            return
+        slots = self.cluster.slots() if self.has_started else self.cluster.free_slots()
+        remote = self.ray.remote(**slots.options, max_concurrency=IN_HAND)(Extractor)
+        for _ in range(min(slots.count - len(self.has_started), len(self.waiting))):
+            actor = remote.remote(self.spec, self.hashes, self.cluster.settings.batch, slots.cpus)
+            self.has_started[actor] = False
+            self.calls[actor.ready.remote()] = _Call(actor, None)
+
+    def hand_out(self) -> None:
+        """Every actor gets a first shard before any gets a second, and one is kept for each that is still starting."""
+        started = [actor for actor, has_started in self.has_started.items() if has_started]
+        for already_in_hand in range(IN_HAND):
+            kept_back = len(self.has_started) - len(started) if already_in_hand else 0
+            for actor in started:
+                in_hand = sum(call.actor is actor for call in self.calls.values())
+                if in_hand == already_in_hand and len(self.waiting) > kept_back:
+                    task = self.waiting.popleft()
+                    self.calls[actor.encode.remote(task)] = _Call(actor, task)
+
+    def collect(self) -> int:
+        """Wait for one call to end, and give how many frames it encoded."""
+        finished = self.cluster.wait(list(self.calls))
+        call = self.calls.pop(finished)
+        try:
+            worker = self.ray.get(finished)
+        except (self.ray.exceptions.RayActorError, self.ray.exceptions.OutOfMemoryError) as error:
+            self._bury(call, error)
+            return 0
+        if call.task:
+            self.workers[call.actor] = worker
+            return len(call.task.plan.fresh)
+        if call.actor in self.has_started:
+            self.has_started[call.actor] = True
+        return 0
+
+    def stop(self) -> None:
+        for actor in self.has_started:
+            self.ray.kill(actor)
+
+    def _bury(self, call: _Call, error: Exception) -> None:
+        if call.task:
+            self.waiting.append(call.task)
+        if call.actor in self.has_started:  # its other call may have reported the death already
+            del self.has_started[call.actor]
+            self.ray.kill(call.actor)
+            self.deaths += 1
+            if self.deaths > SPARE_LIVES + len(self.has_started):
+                raise WordsightError(f"extraction workers keep dying; is memory short? {error}") from None

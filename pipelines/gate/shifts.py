@@ -5,9 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from wordsight.io.files import concurrently
-from wordsight.pipelines.ingest.shards import Frame, all_frames, frames_in
-from wordsight.store.tables import Table, read_shard, to_rows
+from wordsight.store.frames import Frame, Frames
 from wordsight.transforms.gate import appearance
 from wordsight.transforms.gate.appearance import Appearance
 from wordsight.transforms.images.pixels import decode
@@ -16,11 +14,11 @@ SAMPLED_OBJECTS = 100
 UNIT_ADVICE = "has the unit of depth changed? See input.depth_unit"
 
 
-def find_shifts(old: Table, new: Table, focal_length: float, max_share: float) -> list[str]:
+def find_shifts(old: Frames, new: Frames, focal_length: float, max_share: float) -> list[str]:
     """A sentence for each way in which more than `max_share` of the objects now look different."""
-    old_frames = all_frames(old)
+    old_frames = old.all
     known_pixels = {frame.pixels for frame in old_frames}
-    changed = _one_an_object(frame for frame in all_frames(new) if frame.pixels not in known_pixels)
+    changed = _one_an_object(frame for frame in new.all if frame.pixels not in known_pixels)
     if not changed:
         return []
     usual, by_id = _one_an_object(old_frames), {frame.frame_id: frame for frame in old_frames}
@@ -62,13 +60,6 @@ def _sample(frames: list[Frame]) -> list[Frame]:
     return random.Random(0).sample(frames, min(len(frames), SAMPLED_OBJECTS))
 
 
-def _appearances(table: Table, frames: list[Frame], focal_length: float) -> dict[Frame, Appearance]:
-    wanted = {frame.frame_id: frame for frame in frames}
-    shards = [name for name, notes in table.notes().items() if any(f.frame_id in wanted for f in frames_in(notes))]
-
-    def of_shard(name: str) -> list[tuple[Frame, Appearance]]:
-        shard = read_shard(table.store, f"{table.folder}/{name}", ["frame_id", "colour", "depth", "mask"])
-        rows = [(wanted[frame_id], images) for frame_id, *images in to_rows(shard) if frame_id in wanted]
-        return [(frame, Appearance.of(decode(*images), focal_length)) for frame, images in rows]
-
-    return dict(pair for found in concurrently(of_shard, shards, 4) for pair in found)
+def _appearances(frames: Frames, wanted: list[Frame], focal_length: float) -> dict[Frame, Appearance]:
+    found = frames.images({frame.frame_id for frame in wanted}, ["colour", "depth", "mask"])
+    return {frame: Appearance.of(decode(*images), focal_length) for frame, images in found}

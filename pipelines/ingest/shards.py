@@ -1,124 +1,123 @@
 """Planning and writing the shards of the `frames` table. A shard's content depends on the input alone."""
 
+import json
 import pickle
 import zlib
-from collections import defaultdict
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordsight.io.redact import holds_credentials, without_s3_keys
+from wordsight.pipelines.ingest import boundaries
 from wordsight.pipelines.ingest.sources import File, Inventory, fetch
 from wordsight.schemas.columns import FRAMES
 from wordsight.schemas.config import InputConfig
-from wordsight.store import tables
+from wordsight.store import shards
+from wordsight.store.building import Draft
+from wordsight.store.reuse import ShardPlan
+from wordsight.store.shards import Shard
 from wordsight.store.store import Store, fingerprint
 from wordsight.transforms.inputs.frames import read_frame
 from wordsight.transforms.inputs.layout import Entry
 
-MAX_SHARD_BYTES = 24 * 2**20
-
-
-class Frame(NamedTuple):
-    """What a shard's notes say of a frame."""
-
-    frame_id: str
-    object_id: str
-    category: str | None
-    source: str
-    has_depth: bool
-    pixels: str
-
-
-# A shard's notes map each entry's stamp to its Frame, or None, and its rejects.
-Notes = dict[str, Any]
+# The path and reason of each file left out, by its frame's id. A frame that is left out has no row to hold them,
+# so they travel in the shard's footer.
+Rejects = dict[str, list[tuple[str, str]]]
 
 
 @dataclass(frozen=True)
-class ShardTask:
+class Source:
+    """A frame that must be read."""
+
+    entry: Entry
+    files: dict[str, File]  # by role
+
+    def stamp(self) -> str:
+        """Changes whenever one of the files does."""
+        return fingerprint(vars(self.entry), [file.stamp for file in self.files.values()])
+
+
+@dataclass(frozen=True)
+class FramesTask:
     store: Store
-    path: str
+    plan: ShardPlan
+    sources: list[Source]  # of the plan's fresh frames
     settings: InputConfig
-    fresh: dict[str, tuple[Entry, dict[str, File]]]  # by stamp
-    kept: dict[str, Notes]  # by the path of the earlier shard that has them
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """A task, packed small, since a runner copies its input several times."""
+class PackedTask:
+    """A FramesTask, packed small, since a runner copies its input several times."""
 
     path: str
     frames: int  # to be read
     packed: bytes
 
     @classmethod
-    def of(cls, task: ShardTask) -> "Parcel":
-        return cls(task.path, len(task.fresh), zlib.compress(pickle.dumps(task), 1))
+    def of(cls, task: FramesTask) -> "PackedTask":
+        return cls(task.plan.path, len(task.sources), zlib.compress(pickle.dumps(task), 1))
 
-    def unpack(self) -> ShardTask:
+    def unpack(self) -> FramesTask:
         return pickle.loads(zlib.decompress(self.packed))
 
-    def without_credentials(self) -> "Parcel | None":
+    def without_credentials(self) -> "PackedTask | None":
         """The task for a worker that has S3 keys of its own, or None if it needs a credential of another kind."""
         task = self.unpack()
         store = Store(without_s3_keys(task.store.uri))
         uris = [store.uri]
-        for _, files in task.fresh.values():
-            for role, file in files.items():
-                files[role] = file._replace(base=without_s3_keys(file.base))
-                uris.append(files[role].base if file.archive_stamp else f"{files[role].base}/{file.path}")
-        return None if any(map(holds_credentials, uris)) else Parcel.of(replace(task, store=store))
+        for source in task.sources:
+            for role, file in source.files.items():
+                source.files[role] = public = file._replace(base=without_s3_keys(file.base))
+                uris.append(public.base if public.archive_stamp else f"{public.base}/{public.path}")
+        if any(map(holds_credentials, uris)):
+            return None
+        kept = [replace(rows, shard=replace(rows.shard, store=store)) for rows in task.plan.kept]
+        return PackedTask.of(replace(task, store=store, plan=replace(task.plan, kept=kept)))
+
+    def run(self) -> None:
+        write_frames(self.unpack())
 
 
-def frames_in(notes: Notes) -> list[Frame]:
-    return sorted(Frame(*frame) for frame, _ in notes.values() if frame)
+def plan_frames(draft: Draft, family: str, inventory: Inventory, settings: InputConfig) -> list[PackedTask]:
+    """A task for each shard that is neither written nor carried over whole."""
+    sources = {
+        entry.frame_id: Source(entry, {role: inventory.files[path] for role, path in entry.paths.items()})
+        for entry in inventory.layout.entries
+    }
+    ids = list(sources)
+    sizes = [sum(file.size for file in source.files.values()) for source in sources.values()]
+    stamps = [{ids[i]: sources[ids[i]].stamp() for i in positions} for positions in boundaries.split(ids, sizes)]
+    return [
+        PackedTask.of(FramesTask(draft.store, plan, [sources[frame_id] for frame_id in plan.fresh], settings))
+        for plan in draft.plan(family, stamps)
+    ]
 
 
-def all_frames(table: tables.Table) -> list[Frame]:
-    return [frame for notes in table.notes().values() for frame in frames_in(notes)]
+def write_frames(task: FramesTask) -> None:
+    fresh, rejects = _read_sources(task)
+    parts = [fresh]
+    for kept in task.plan.kept:
+        wanted = pa.array(list(kept.earlier_ids), pa.string())
+        parts.append(kept.shard.read().filter(pc.field("frame_id").isin(wanted)).cast(FRAMES))
+        rejects |= {frame_id: each for frame_id, each in rejects_in(kept.shard).items() if frame_id in kept.earlier_ids}
+    rows = pa.concat_tables(parts).sort_by("frame_id")
+    shards.write(task.store, task.plan.path, rows, {"rejects": json.dumps(rejects, sort_keys=True)})
 
 
-def plan(
-    store: Store, folder: str, inventory: Inventory, earlier: dict[str, Notes], settings: InputConfig
-) -> list[Parcel]:
-    """Enough shards to keep workers busy, each small enough to hold in memory."""
-    homes = {stamp: path for path, notes in earlier.items() for stamp in notes}
-    longest = min(max(len(inventory.layout.entries) // 16, 32), 512)
-    tasks: list[ShardTask] = []
-    count, size = longest, 0
-    for entry in inventory.layout.entries:
-        files = {role: inventory.files[path] for role, path in entry.paths.items()}
-        if count == longest or size > MAX_SHARD_BYTES:
-            tasks.append(ShardTask(store, f"{folder}/{tables.shard_name(len(tasks))}", settings, {}, defaultdict(dict)))
-            count, size = 0, 0
-        count, size = count + 1, size + sum(file.size for file in files.values())
-        stamp = fingerprint(vars(entry), [file.stamp for file in files.values()])
-        if home := homes.get(stamp):
-            tasks[-1].kept[home][stamp] = earlier[home][stamp]
-        else:
-            tasks[-1].fresh[stamp] = (entry, files)
-    return list(map(Parcel.of, tasks))
+def rejects_in(shard: Shard) -> Rejects:
+    written = json.loads(shard.footer().metadata[b"rejects"])
+    return {frame_id: [(path, reason) for path, reason in rejects] for frame_id, rejects in written.items()}
 
 
-def write_frames(parcel: Parcel) -> None:
-    task = parcel.unpack()
-    table, notes = _read_fresh(task)
-    for path, kept in task.kept.items():
-        shard = tables.read_shard(task.store, path)
-        wanted = pa.array([frame.frame_id for frame in frames_in(kept)], pa.string())
-        table = pa.concat_tables([table, shard.filter(pc.field("frame_id").isin(wanted)).cast(FRAMES)])
-        notes |= kept
-    table = table.sort_by("frame_id")
-    tables.write_shard(task.store, task.path, table, dict(sorted(notes.items())))
-
-
-def _read_fresh(task: ShardTask) -> tuple[pa.Table, Notes]:
-    content = fetch([file for _, files in task.fresh.values() for file in files.values()])
-    rows, notes = [], {}
-    for stamp, (entry, files) in task.fresh.items():
-        row, rejects = read_frame(entry, {role: content[file] for role, file in files.items()}, task.settings)
-        rows += [row] if row else []
-        notes[stamp] = (row and [row[name] for name in Frame._fields], rejects)
-    return pa.Table.from_pylist(rows, FRAMES), notes
+def _read_sources(task: FramesTask) -> tuple[pa.Table, Rejects]:
+    content = fetch([file for source in task.sources for file in source.files.values()])
+    rows, rejects = [], {}
+    for source in task.sources:
+        files = {role: content[file] for role, file in source.files.items()}
+        row, left_out = read_frame(source.entry, files, task.settings)
+        if row:
+            rows.append(row)
+        if left_out:
+            rejects[source.entry.frame_id] = left_out
+    return pa.Table.from_pylist(rows, FRAMES), rejects

@@ -9,7 +9,8 @@ from wordsight.io import files
 from wordsight.io.redact import redact
 from wordsight.pipelines.ingest import archives
 from wordsight.schemas.errors import WordsightError
-from wordsight.store.store import Store, dump, fingerprint, now
+from wordsight.schemas.records import Dated
+from wordsight.store.store import Store, fingerprint, now
 from wordsight.transforms.images.pixels import MAX_FILE_BYTES, BadImage
 from wordsight.transforms.inputs.folders import is_shard_name, split_name
 from wordsight.transforms.inputs.layout import Entry, Layout, file_type, find_frames, is_frame_file, is_hidden
@@ -20,6 +21,10 @@ from wordsight.transforms.inputs.roles import IMAGE_SUFFIXES
 
 # Raise this when an archive would give another list of members.
 MEMBERS_CODE = 2
+
+
+class MemberIndex(Dated):
+    members: list[archives.Member]
 
 
 class File(NamedTuple):
@@ -123,11 +128,11 @@ class Listing:
 
     def _members(self, store: Store, path: str) -> list[archives.Member]:
         index = f"work/{fingerprint('members', MEMBERS_CODE, path, self.stats[path].stamp)}.json"
-        if record := store.record(index):
-            return [archives.Member(*member) for member in record["members"]]
+        if record := store.record(index, MemberIndex):
+            return record.members
         members = archives.members(self._archive_uri(path))
         if not path.lower().endswith(".zip"):  # a zip has an index of its own
-            store.write(index, dump({"created": now(), "members": members}))
+            store.save(index, MemberIndex(created=now(), members=members))
         return members
 
 

@@ -1,8 +1,9 @@
-"""The search over settings, on Ray Tune. Each finished trial is kept in the store, which is how a search resumes."""
+"""Trying every setting, on Ray Tune. Each finished trial is kept in the store, which is how tuning resumes."""
 
 import json
 import os
 import tempfile
+from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
@@ -10,41 +11,52 @@ from wordsight.io.progress import progress
 from wordsight.pipelines.engines.workers import prepare_worker
 from wordsight.pipelines.job import Job
 from wordsight.schemas.errors import WordsightError
-from wordsight.store.store import Record, dump, fingerprint, now
+from wordsight.schemas.records import Dated
+from wordsight.schemas.runs import Stage
+from wordsight.store.store import fingerprint, now
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Setting, grid
-from wordsight.transforms.training.sampling import assign_folds
-from wordsight.transforms.training.tuning import Trial, Validator, running_order
+from wordsight.transforms.training.recipes.recipe import Setting
+from wordsight.transforms.training.tuning import Trial, Validator, grid, has_choice, running_order
+
+Point = tuple[int, Setting]  # a repeat and a setting
+# Tune calls back several times a second, and asking after the cluster's nodes is not free.
+STEPS_BETWEEN_CHECKS = 50
 
 
-def search(job: Job, data: Dataset, key: str, repeats: int, counts: Record) -> list[list[Trial]]:
-    """Every setting's trial, for each repeat. `key` stands for the data and all that is not searched."""
-    settings = grid(data.config.train)
-    if assign_folds(data, 0).max() < 0 or (data.paper and len(settings) == 1):  # no way to choose, or no choice
-        return [[] for _ in range(repeats)]
-    paths = {(r, s): f"work/{fingerprint('trial', key, r, asdict(s))}.json" for r in range(repeats) for s in settings}
-    found = {point: job.store.record(path) for point, path in paths.items()}
-    pending = [point for point, record in found.items() if not record]
-    counts["reused"] += sum(record["fitted"] for record in found.values() if record)
+class KeptTrial(Dated):
+    loss: list[list[float]]
+    f1: list[list[list[float]]]
+    fitted: int
 
-    def keep(index: int, result: Record) -> None:
-        found[pending[index]] = result
-        job.store.write(paths[pending[index]], dump(result | {"created": now()}))
-        counts["computed"] += result["fitted"]
+    def trial(self, setting: Setting) -> Trial:
+        return Trial(setting, self.loss, self.f1, self.fitted)
 
-    if pending:
+
+def run_trials(job: Job, data: Dataset, key: str, repeats: int) -> tuple[list[list[Trial]], Stage]:
+    """Every setting's trial for each repeat, and the work that took. `key` stands for all that is not tuned."""
+    settings = grid(data.config.train) if has_choice(data) else []
+    points = [(repeat, setting) for repeat in range(repeats) for setting in settings]
+    paths = {point: f"work/{fingerprint('trial', key, point[0], asdict(point[1]))}.json" for point in points}
+    results = {point: kept for point in points if (kept := job.store.record(paths[point], KeptTrial))}
+    reused = sum(kept.fitted for kept in results.values())
+
+    def keep(point: Point, result: KeptTrial) -> None:
+        results[point] = result
+        job.store.save(paths[point], result)
+
+    if pending := [point for point in points if point not in results]:
         _tune(job, data, pending, keep)
-    trials = {point: Trial(point[1], r["loss"], r["f1"], r["fitted"]) for point, r in found.items() if r}
-    return [[trials[repeat, setting] for setting in settings] for repeat in range(repeats)]
+    trials = [[results[repeat, setting].trial(setting) for setting in settings] for repeat in range(repeats)]
+    return trials, Stage(computed=sum(results[point].fitted for point in pending), reused=reused)
 
 
-def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any) -> None:
+def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, KeptTrial], None]) -> None:
     slots = job.cluster.free_slots()
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     from ray import tune
 
     class CrossValidation(tune.Trainable):
-        def setup(self, config: Record, data: Dataset) -> None:
+        def setup(self, config: dict[str, Any], data: Dataset) -> None:
             self.refusal = None
             try:
                 prepare_worker(slots.cpus)
@@ -53,14 +65,14 @@ def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any)
             else:
                 self.validator = Validator(data)
 
-        def step(self) -> Record:
+        def step(self) -> dict[str, Any]:
             if self.refusal:
                 return {"done": True, "refusal": self.refusal}
-            point = self.config["point"]
-            trial = self.validator.trial(point["repeat"], Setting(**point["setting"]))
-            return {"done": True, "loss": trial.judged(None)[0], "trial": json.dumps(asdict(trial))}
+            trial = self.validator.trial(*points[self.config["point"]])
+            scores = {"loss": trial.loss, "f1": trial.f1, "fitted": trial.fitted}
+            return {"done": True, "loss": trial.mean_loss(), "scores": json.dumps(scores)}
 
-        def reset_config(self, config: Record) -> bool:
+        def reset_config(self, config: dict[str, Any]) -> bool:
             return True
 
     class Keeper(tune.Callback):
@@ -69,26 +81,26 @@ def _tune(job: Job, data: Dataset, points: list[tuple[int, Setting]], keep: Any)
         def __reduce__(self) -> tuple[Any, ...]:
             return tune.Callback, ()  # Tune saves its callbacks for a kind of resuming that is not used here
 
-        def on_trial_result(self, trial: Any, result: Record, **_: Any) -> None:
+        def on_trial_result(self, trial: Any, result: dict[str, Any], **_: Any) -> None:
             if "refusal" in result:
                 self.refusal = result["refusal"]
             else:
-                keep(trial.config["point"]["index"], json.loads(result["trial"]))
+                keep(points[trial.config["point"]], KeptTrial(created=now(), **json.loads(result["scores"])))
                 advance(1)
 
         def on_step_end(self, iteration: int, **_: Any) -> None:
             if self.refusal:  # Tune rewraps what `on_trial_result` raises, but not this
                 raise WordsightError(self.refusal)
-            if iteration % 50 == 49:
+            if (iteration + 1) % STEPS_BETWEEN_CHECKS == 0:
                 job.cluster.check()
 
-    order = running_order(points, slots.count)
-    space = [{"index": i, "repeat": points[i][0], "setting": asdict(points[i][1])} for i in order]
-    resources = {"cpu": slots.cpus, "gpu": slots.gpus}
-    with tempfile.TemporaryDirectory() as folder, progress("Searching settings", len(points)) as advance:
+    trainable = tune.with_resources(
+        tune.with_parameters(CrossValidation, data=data), {"cpu": slots.cpus, "gpu": slots.gpus}
+    )
+    with tempfile.TemporaryDirectory() as folder, progress("Trying settings", len(points)) as advance:
         results = tune.Tuner(
-            tune.with_resources(tune.with_parameters(CrossValidation, data=data), resources),
-            param_space={"point": tune.grid_search(space)},
+            trainable,
+            param_space={"point": tune.grid_search(running_order(points, slots.count))},
             tune_config=tune.TuneConfig(reuse_actors=True, max_concurrent_trials=slots.count),
             run_config=tune.RunConfig(
                 storage_path=folder,
