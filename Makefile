@@ -33,6 +33,7 @@ test-full: install tools
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 
 # Needs WORDSIGHT_TEST_DATA. ONLY="solver ingest" runs some of them.

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
+from typing import Any
 
 import numpy as np
 
@@ -92,9 +93,9 @@ class Metric:
     calibration_error: float | None = None
 
 
-def over_repeats(scores: Mapping[str, Sequence[float] | np.ndarray]) -> dict[str, float | None]:
+def over_repeats(scores: Mapping[str, Sequence[float] | np.ndarray]) -> dict[str, Any]:
     """A tested word's columns in `metrics`, from each score's value in every repeat."""
-    means: dict[str, float | None] = {name: float(np.mean(values)) for name, values in scores.items()}
+    means: dict[str, Any] = {name: float(np.mean(values)) for name, values in scores.items()}
     return means | {"f1_std": spread_of(scores["f1"]).std}
 
 

@@ -1,7 +1,8 @@
 """The count of files that are not read."""
 
 from dataclasses import dataclass, field
-from typing import TypedDict
+
+from typing_extensions import TypedDict  # the only one that pydantic reads on Python 3.11
 
 
 class Count(TypedDict):

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import regex
 
+from wordsight.schemas.spec import ModelSpec
 from wordsight.transforms.text.languages import ENGLISH, contraction_spans, expand_contractions, language
 from wordsight.transforms.text.taught import TaughtPhrases, spelling_key
 
@@ -119,8 +120,12 @@ class PaperTokeniser(Tokeniser):
         return [Word(word, word) for word in paper_words(text)]
 
 
-# By the names that a ModelSpec gives.
-TOKENISERS = {"default": Tokeniser, "paper": PaperTokeniser}
+# Each recipe's. They stand here so that a loaded model need not import the training code.
+TOKENISERS = {"shares": Tokeniser, "paper": PaperTokeniser}
+
+
+def tokeniser_of(spec: ModelSpec) -> Tokeniser:
+    return TOKENISERS[spec.recipe](spec.language)
 
 
 def _pieces(token: str) -> list[str]:

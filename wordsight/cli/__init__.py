@@ -12,6 +12,7 @@ from typing import Any, TextIO
 import typer
 
 from wordsight.cli import ask, data, manage, stages, teaching
+from wordsight.cli.common import ERROR_PREFIX
 from wordsight.io.redact import redact, remember
 
 app = typer.Typer(
@@ -45,7 +46,7 @@ class _Redacting:
         return getattr(self._stream, name)
 
 
-_STOPPED = "stopped; the same command continues from here"
+_STOPPED = "wordsight: stopped; the same command continues from here"
 CLEAN_UP_SECONDS = 15
 
 
@@ -86,14 +87,14 @@ def main() -> None:
 
         if os.environ.get("WORDSIGHT_DEBUG"):
             traceback.print_exc()
-        _abandon(1, f"error: {explain(error)}")
+        _abandon(1, ERROR_PREFIX + explain(error))
 
 
 def _abandon(status: int, message: str) -> None:
     """Leave without waiting for threads that are still at work. Every write is atomic, so none is left half done."""
     import psutil
 
-    print(f"wordsight: {message}", file=sys.stderr, flush=True)
+    print(message, file=sys.stderr, flush=True)
     children = psutil.Process().children(recursive=True)
     for child in children:
         with suppress(psutil.Error):

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import wordsight
-from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, say, table
+from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, print_rows, say
 
 Images = Annotated[
     list[str],
@@ -39,7 +39,7 @@ def describe(
 ) -> None:
     """Give the likeliest words for each image."""
     words = wordsight.load(store, version, alias).look(find_views(images)).describe(top)
-    (emit if as_json else table)([{"image": images[row["index"]]} | row for row in words.to_dicts()])
+    (emit if as_json else print_rows)([{"image": images[row["index"]]} | row for row in words.to_dicts()])
 
 
 def resolve(
@@ -68,24 +68,22 @@ def search(
 
 
 def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
+    """Each row is one of `resolve`, with the name of its image or frame."""
+    has_known_word, unknown = bool(rows[0]["parts"]), rows[0]["unknown"]
     if as_json:
         emit(rows)
-    elif rows[0]["parts"]:
-        hidden = ("index", "parts", "unknown")
-        table(
-            [
-                {k: v for k, v in row.items() if k not in hidden} | {f'"{k}"': v for k, v in row["parts"].items()}
-                for row in rows
-            ]
-        )
-    if unknown := rows[0]["unknown"]:
+    elif has_known_word:
+        print_rows(list(map(_with_a_column_for_each_part, rows)))
+    if unknown:
         print(f"Words that the model does not know: {', '.join(unknown)}", file=sys.stderr if as_json else sys.stdout)
-    if not as_json:
-        best = next((row.get("image") or row["frame_id"] for row in rows if row["fits"]), None)
-        say(
-            f"Best fit: {best}"
-            if best
-            else "Nothing fits."
-            if rows[0]["parts"]
-            else "No answer: the phrase has no known word."
-        )
+    if as_json:
+        return
+    if best := next((row.get("image") or row["frame_id"] for row in rows if row["fits"]), None):
+        say(f"Best fit: {best}")
+    else:
+        say("Nothing fits." if has_known_word else "No answer: the phrase has no known word.")
+
+
+def _with_a_column_for_each_part(row: dict[str, Any]) -> dict[str, Any]:
+    shown = {column: value for column, value in row.items() if column not in ("index", "parts", "unknown")}
+    return shown | {f'"{word}"': term for word, term in row["parts"].items()}

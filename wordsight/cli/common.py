@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from wordsight.schemas.config import Config
 
 USAGE, HELD = 2, 3  # exit statuses
+ERROR_PREFIX = "wordsight: error: "
+_CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 StoreOption = Annotated[str, typer.Option("--store", metavar="URI", envvar="WORDSIGHT_STORE", help="The store.")]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON, and nothing else, to stdout.")]
@@ -38,37 +40,54 @@ def checked_config(layers: Any, required: Sequence[str] = ()) -> "Config":
         if missing := [f"--{name}" for name in required if not getattr(config, name)]:
             raise WordsightError(f"give {' and '.join(missing)}")
     except WordsightError as error:
-        print(f"wordsight: error: {error}", file=sys.stderr)
+        print(f"{ERROR_PREFIX}{error}", file=sys.stderr)
         raise typer.Exit(USAGE) from None
     remember(" ".join([config.images or "", config.store or "", *config.descriptions, *config.engine.beam_options]))
     return config
 
 
 def say(text: str = "") -> None:
-    """Print, with any control character in users' text made visible instead of obeyed."""
-    print(re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], redact(text)))
+    print(_plain(text))
+
+
+def _plain(text: str) -> str:
+    """With credentials hidden, and any control character in users' text made visible instead of obeyed."""
+    return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), redact(text))
 
 
 def emit(value: Any) -> None:
-    print(json.dumps(redact(value), indent=1))
+    """Print as JSON. The value may hold records."""
+    from pydantic_core import to_jsonable_python
+
+    print(json.dumps(redact(to_jsonable_python(value)), indent=1))
 
 
-def table(rows: Sequence[dict[str, Any]]) -> None:
+def print_rows(rows: Sequence[dict[str, Any]]) -> None:
     """Rows that share their keys, in columns, with numbers to the right."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
     if not rows:
         return
-    cells = [list(rows[0]), *([_cell(value) for value in row.values()] for row in rows)]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    numeric = [any(type(row[key]) in (int, float) for row in rows) for key in rows[0]]
-    for line in cells:
-        padded = (
-            cell.rjust(width) if right else cell.ljust(width)
-            for cell, width, right in zip(line, widths, numeric, strict=True)
-        )
-        say("  ".join(padded).rstrip())
+    table = Table(box=None, pad_edge=False)
+    for key in rows[0]:
+        is_numeric = any(type(row[key]) in (int, float) for row in rows)
+        table.add_column(Text(_plain(key)), justify="right" if is_numeric else "left")
+    for row in rows:
+        table.add_row(*(Text(_plain(_cell(value))) for value in row.values()))
+    # So wide that no path is ever folded or cut short.
+    Console(width=10_000).print(table)
 
 
 def _cell(value: Any) -> str:
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    return {float: "{:.3f}", int: "{:,}", type(None): "-"}.get(type(value), "{}").format(value)
+    match value:
+        case None:
+            return "-"
+        case bool():
+            return "yes" if value else "no"
+        case int():
+            return f"{value:,}"
+        case float():
+            return f"{value:.3f}"
+    return str(value)

@@ -24,10 +24,8 @@ def fetch(
 
     print(TERMS, file=sys.stderr)
     images, descriptions = map(quote, copy(to, frames, images_url, descriptions_url))
-    say(
-        f"Next: wordsight run --images {images} --descriptions {descriptions} --store STORE"
-        + " --preset paper" * (frames == "paper")
-    )
+    preset = " --preset paper" if frames == "paper" else ""
+    say(f"Next: wordsight run --images {images} --descriptions {descriptions} --store STORE{preset}")
 
 
 def sample(

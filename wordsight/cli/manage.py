@@ -1,13 +1,17 @@
 """Commands that look after a store."""
 
 import logging
+from collections.abc import Callable
+from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, say, table
+from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, print_rows, say
 
 if TYPE_CHECKING:
+    from wordsight.schemas.records import Version
+    from wordsight.schemas.runs import Run
     from wordsight.store.store import Store
 
 
@@ -23,65 +27,58 @@ def open_store(uri: str) -> "Store":
 
 
 def _time(stamp: str) -> str:
-    return stamp[:19].replace("T", " ")
+    return f"{datetime.fromisoformat(stamp):%Y-%m-%d %H:%M:%S}"
 
 
 def status(
     store: StoreOption, last: Annotated[int, Option(min=1, help="How many runs.")] = 5, as_json: JsonOption = False
 ) -> None:
     """Show the current model, the last runs, and why any failed."""
-    from wordsight.store import registry, runs
-    from wordsight.store.store import POINTER
+    from wordsight.store import aliases, registry, runs
 
     opened = open_store(store)
-    current, recent = opened.record(POINTER), runs.runs(opened)[:last]
-    whole = current and registry.is_whole(opened, registry.resolve(opened, current["model"]))
+    current, recent = aliases.read(opened), runs.read_all(opened)[:last]
+    whole = current and registry.is_whole(opened, registry.resolve(opened, current.model))
     if as_json:
-        return emit({"current": current, "whole": whole, "runs": recent})
-    say(
-        f"Current model: {current['model']}, since {_time(current['updated'])} UTC"
-        if current
-        else "No model is published."
-    )
+        emit({"current": current, "whole": whole, "runs": recent})
+        return
+    say(f"Current model: {current.model}, since {_time(current.updated)} UTC" if current else "No model is published.")
     if current and not whole:
         say("It has lost some of its tables or weights; `wordsight run` repairs them.")
-    columns = ("run", "command", "outcome", "model")
-    table(
-        [
-            {key: run[key] for key in columns} | {"seconds": round(sum(s["seconds"] for s in run["stages"].values()))}
-            for run in recent
-        ]
-    )
+    print_rows(list(map(_run_row, recent)))
     for run in recent:
-        if run["outcome"] in ("failed", "killed", "held"):
-            say(f"\n{run['run']}: {run['message']}")
-    return None
+        if run.outcome in ("failed", "killed", "held"):
+            say(f"\n{run.run}: {run.message}")
+
+
+def _run_row(run: "Run") -> dict[str, Any]:
+    seconds = round(sum(stage.seconds for stage in run.stages.finished().values()))
+    return {"run": run.run, "command": run.command, "outcome": run.outcome, "model": run.model, "seconds": seconds}
 
 
 def models(store: StoreOption, as_json: JsonOption = False) -> None:
     """List the versions, with their held-out scores and aliases."""
-    from wordsight.store import registry
-    from wordsight.store.store import POINTER
+    from wordsight.store import aliases, registry
 
     opened = open_store(store)
-    current, aliases = (opened.record(POINTER) or {}).get("model"), registry.aliases(opened, log.warning)
+    current, named = aliases.read(opened), aliases.read_all(opened, log.warning)
     rows: list[dict[str, Any]] = [
         {
-            "model": version["model"],
-            "current": version["model"] == current,
-            "created": _time(version["created"]),
-            "words": version["words"],
-            "top1": version["held_out"] and version["held_out"]["scores"]["top1"]["mean"],
-            "encoder": version["config"]["encoder"]["model"],
-            "taught_on": version.get("base"),
-            "aliases": [name for name, pointer in aliases.items() if pointer["model"] == version["model"]],
+            "model": version.model,
+            "current": current is not None and version.model == current.model,
+            "created": _time(version.created),
+            "words": version.words,
+            "top1": version.held_out.scores["top1"].mean if version.held_out else None,
+            "encoder": version.config["encoder"]["model"],
+            "taught_on": version.base,
+            "aliases": [alias for alias, pointer in named.items() if pointer.model == version.model],
         }
         for version in registry.versions(opened, log.warning)
     ]
     if as_json:
         emit(rows)
     elif rows:
-        table([row | {"aliases": ", ".join(row["aliases"])} for row in rows])
+        print_rows([row | {"aliases": ", ".join(row["aliases"])} for row in rows])
     else:
         say("There is no version yet.")
 
@@ -100,8 +97,8 @@ def report(
 
     opened = open_store(store)
     record = registry.resolve(opened, version, alias)
-    name = record.get("base", record["model"])
-    finished = (run for run in reversed(runs.runs(opened)) if run["model"] == name and "report" in run)
+    name = record.base or record.model
+    finished = (run for run in reversed(runs.read_all(opened)) if run.model == name and run.reached_registry)
     if not (run := next(finished, None)):
         raise WordsightError(f"no finished run of {name} is on record; run it again")
     fs, path = files.locate(output)
@@ -113,24 +110,24 @@ def promote(
     version: Annotated[str, Argument(help="Such as v3.")], store: StoreOption, alias: AliasOption = None
 ) -> None:
     """Make a version the current one, or point an alias at it."""
-    from wordsight.store import registry
+    from wordsight.store import pointers
 
-    _move(store, alias, lambda opened: registry.promote(opened, version, alias))
+    _move(store, alias, lambda opened: pointers.promote(opened, version, alias))
 
 
 def rollback(store: StoreOption, alias: AliasOption = None) -> None:
     """Go back to the version before, until a newer one comes."""
-    from wordsight.store import registry
+    from wordsight.store import pointers
 
-    _move(store, alias, lambda opened: registry.rollback(opened, alias))
+    _move(store, alias, lambda opened: pointers.rollback(opened, alias))
 
 
-def _move(store: str, alias: str | None, move: Any) -> None:
+def _move(store: str, alias: str | None, move: Callable[["Store"], "Version"]) -> None:
     from wordsight.model.teach import carry_lessons
     from wordsight.store.leases import lease
 
     with lease(opened := open_store(store), "promote"):
-        say(f"{alias or 'The current model'} is now {move(opened)['model']}.")
+        say(f"{alias or 'The current model'} is now {move(opened).model}.")
         for user, version in carry_lessons(opened).items():
             say(f"{user}'s words are now in {version}.")
 

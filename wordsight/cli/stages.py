@@ -1,5 +1,6 @@
 """Commands that run the pipeline."""
 
+import json
 import sys
 from collections.abc import Iterator
 from contextlib import redirect_stdout
@@ -65,6 +66,9 @@ def run(
         list[str] | None, Option(metavar="OPTION", help="A Beam pipeline option. May be repeated.")
     ] = None,
     as_json: JsonOption = False,
+    settings_on_stdin: Annotated[
+        bool, Option(hidden=True, help="A JSON object by dotted key, for `wordsight.run`.")
+    ] = False,
 ) -> None:
     from wordsight.schemas import config as settings
 
@@ -75,6 +79,8 @@ def run(
         yield {"input": _given(id_column=id_column, text_column=text_column)}
         yield {"engine": _given(ray_address=ray_address, beam_options=beam_option)}
         yield from map(settings.assignment, assignments or [])
+        if settings_on_stdin:
+            yield from (settings.dotted(key, value) for key, value in json.load(sys.stdin).items())
 
     _run(checked_config(layers(), ["images", "descriptions", "store"]), context.info_name or "run", as_json)
 
@@ -104,8 +110,8 @@ def _run(config: Any, command: str, as_json: bool) -> None:
     (emit if as_json else show_run)(record)
     if as_json and (warning := moved_warning(record)):
         print(warning, file=sys.stderr)
-    if record["outcome"] == "held":
-        print(f"wordsight: {record['message'] if as_json else 'the new version was not promoted'}", file=sys.stderr)
+    if record.outcome == "held":
+        print(f"wordsight: {record.message if as_json else 'the new version was not promoted'}", file=sys.stderr)
         raise typer.Exit(HELD)
 
 
@@ -164,12 +170,12 @@ def evaluate(
 
     opened = Store.open(store)
     record = registry.resolve(opened, version, alias)
-    record = registry.resolve(opened, record["base"]) if "base" in record else record
+    record = registry.resolve(opened, record.base) if record.base else record
 
     def layers() -> Iterator[dict[str, Any]]:
         if trials and protocol != "category":
             raise WordsightError("--trials goes with --protocol category")
-        yield record["config"] | {"store": store, "engine": _given(ray_address=ray_address)}
+        yield record.config | {"store": store, "engine": _given(ray_address=ray_address)}
         yield {"evaluate": {} if repeats is None else {"repeats": repeats}}
         for layer in map(assignment, assignments or []):
             if set(layer) - {"engine", "evaluate"}:

@@ -39,7 +39,7 @@ def forget(
 
     remaining = forget_words(open_store(store), user, word)
     if as_json:
-        emit({"model": remaining and remaining["model"], "alias": user, "word": word})
+        emit({"model": remaining and remaining.model, "alias": user, "word": word})
     else:
         forgotten = f"the user {user}" if word is None else f'{user}\'s "{word}"'
         say(f"Forgot {forgotten}. `wordsight gc` removes the images.")

@@ -6,14 +6,16 @@ import numpy as np
 import pyarrow as pa
 
 from wordsight.io.files import Denied
-from wordsight.model.model import Encoded, Model
+from wordsight.model.network import Encoded, Network
 from wordsight.schemas.errors import WordsightError
+from wordsight.schemas.records import Lessons, Version
 from wordsight.store import tables
-from wordsight.store.store import Record, Store
+from wordsight.store.shards import to_rows
+from wordsight.store.store import Store
 from wordsight.store.vectors import read_vectors
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.images.pixels import decode
-from wordsight.transforms.text.words import tokeniser_for
+from wordsight.transforms.text.words import tokeniser_of
 
 
 @dataclass(frozen=True)
@@ -24,79 +26,88 @@ class Learnt:
 
 
 class Learner:
-    """Keeps the network and the background loaded from one user to the next.
+    """Keeps networks and backgrounds loaded from one user to the next."""
 
-    `loaded` is a model whose network may serve, and `encoded` holds vectors by encoder and lesson folder.
-    """
+    def __init__(self, store: Store, loaded: Network | None = None) -> None:
+        self._store = store
+        self._networks = {loaded.key: loaded} if loaded else {}
+        self._encoded: dict[tuple[str, str], Encoded] = {}  # by network and lesson folder
+        self._backgrounds: dict[str, Encoded] = {}  # by version
 
-    def __init__(
-        self, store: Store, loaded: Model | None = None, encoded: dict[tuple[str, str], Encoded] | None = None
-    ) -> None:
-        self._store, self._encoded = store, encoded or {}
-        self._models = {loaded.version: loaded} if loaded else {}
-        self._backgrounds: dict[str, Encoded] = {}
+    def remember(self, network_key: str, folder: str, encoded: Encoded) -> None:
+        """Spare encoding a lesson's images again."""
+        self._encoded[network_key, folder] = encoded
 
-    def learn(self, current: Record, before: Record, lessons: dict[str, list[str]]) -> Learnt:
+    def learn(self, current: Version, before: Version | None, lessons: Lessons) -> Learnt:
         """`before` is the user's earlier version. A word whose lessons and base are unchanged is not fitted again."""
-        if current["model"] not in self._models:
-            self._models[current["model"]] = Model(self._store, current)
-        base, earlier = self._models[current["model"]], self._taught_in(before)
+        known = self._taught_in(before)
+        earlier_lessons = (before and before.lessons) or {}
+        same_base = before is not None and before.base == current.model
+        same_network = before is not None and before.encoder == current.encoder
+
         taught: dict[str, Classifiers] = {}
         for word, folders in lessons.items():
-            unchanged = earlier.get(word) if earlier and before["lessons"].get(word) == folders else None
-            if unchanged and before["base"] == base.version:
+            unchanged = known.get(word) if known and earlier_lessons.get(word) == folders else None
+            if unchanged and same_base:
                 taught[word] = unchanged
                 continue
-            shown = [vectors for folder in folders if (vectors := self._vectors(base, folder))]
-            # A classifier holds for as long as the encoder does, so it stands in for images that are lost.
-            if unchanged and len(shown) < len(folders) and before["encoder"] == current["encoder"]:
+            shown = [encoded for folder in folders if (encoded := self._vectors(current, folder))]
+            # A classifier holds for as long as the network does, so it stands in for images that are lost.
+            if unchanged and same_network and len(shown) < len(folders):
                 taught[word] = unchanged
             elif shown:
-                taught[word] = self._fit(base, word, shown)
+                taught[word] = self._fit(current, word, shown)
 
-        key = tokeniser_for(base.config).phrase_key
-        replaced = set(map(key, taught))
-        trained = base.classifiers.take([row for row, word in enumerate(base.words) if key(word) not in replaced])
-        parts = [trained.to_arrow(), *(classifier.to_arrow() for classifier in taught.values())]
+        parts = [self._trained_except(current, list(taught)), *taught.values()]
         left_out = [word for word in lessons if word not in taught]
-        return Learnt(pa.concat_tables(parts), left_out, [w for w in left_out if earlier is None or w in earlier])
+        lost = [word for word in left_out if known is None or word in known]
+        return Learnt(pa.concat_tables(part.to_arrow() for part in parts), left_out, lost)
 
-    def _taught_in(self, version: Record) -> dict[str, Classifiers] | None:
+    def _trained_except(self, version: Version, taught_words: list[str]) -> Classifiers:
+        key = tokeniser_of(version.model_spec()).phrase_key
+        replaced = set(map(key, taught_words))
+        trained = Classifiers.from_arrow(tables.open_table(self._store, version.tables["classifiers"]).read())
+        return trained.take([row for row, word in enumerate(trained.word) if key(word) not in replaced])
+
+    def _taught_in(self, version: Version | None) -> dict[str, Classifiers] | None:
         """By word, or None if the version's table cannot be read."""
-        if not version["lessons"]:
+        if version is None or not version.lessons:
             return {}
-        if (table := self._read(version["tables"]["classifiers"])) is None:
+        if (table := self._read(version.tables["classifiers"])) is None:
             return None
         found = Classifiers.from_arrow(table)
         return {found.word[row]: found.take([int(row)]) for row in np.flatnonzero(found.taught)}
 
-    def _read(self, folder: str, columns: list[str] | None = None) -> pa.Table | None:
+    def _read(self, folder: str) -> pa.Table | None:
         """None if the table is missing or damaged."""
         try:
-            return tables.from_manifest(self._store, folder).read(columns)
+            return tables.open_table(self._store, folder).read()
         except Denied:
             raise
         except WordsightError:
             return None
 
-    def _vectors(self, base: Model, folder: str) -> Encoded | None:
-        encoder = base.record["encoder"]
-        if known := self._encoded.get((encoder, folder)):
-            return known
-        if (table := self._read(folder, ["colour", "depth", "mask", "focal_length"])) is None:
+    def _vectors(self, version: Version, folder: str) -> Encoded | None:
+        if encoded := self._encoded.get((version.encoder, folder)):
+            return encoded
+        if (table := self._read(folder)) is None:
             return None
-        network = next(model for model in self._models.values() if model.record["encoder"] == encoder)
-        rows = tables.to_rows(table)
-        return network.encode([replace(decode(*images), focal_length=length) for *images, length in rows])
+        if version.encoder not in self._networks:
+            self._networks[version.encoder] = Network(self._store, version)
+        rows = to_rows(table.select(["colour", "depth", "mask", "focal_length"]))
+        frames = [replace(decode(*images), focal_length=focal_length) for *images, focal_length in rows]
+        return self._networks[version.encoder].encode(frames)
 
-    def _fit(self, base: Model, word: str, shown: list[Encoded]) -> Classifiers:
-        from wordsight.transforms.images.prepare import Blocks
+    def _fit(self, version: Version, word: str, shown: list[Encoded]) -> Classifiers:
+        from wordsight.transforms.images.vector import VectorLayout
         from wordsight.transforms.training.teaching import learn
 
-        if base.version not in self._backgrounds:
-            _, vectors, has_depth = read_vectors(base.table("background"))
-            self._backgrounds[base.version] = vectors, has_depth
-        vectors, has_depth = map(np.concatenate, zip(*shown, strict=True))
-        blocks = Blocks.of(vectors.shape[1], None if "fusion" in base.record["weights"] else base.config.encoder)
-        stem = tokeniser_for(base.config).phrase_stem(word)
-        return learn(word, stem, (vectors, has_depth), self._backgrounds[base.version], blocks)
+        if version.model not in self._backgrounds:
+            _, vectors, has_depth = read_vectors(tables.open_table(self._store, version.tables["background"]))
+            self._backgrounds[version.model] = vectors, has_depth
+        vectors = np.concatenate([vectors for vectors, _ in shown])
+        has_depth = np.concatenate([has_depth for _, has_depth in shown])
+        spec = version.model_spec()
+        layout = VectorLayout.of_vectors(spec.encoder, vectors.shape[1], fused=spec.fusion_output is not None)
+        stem = tokeniser_of(spec).phrase_stem(word)
+        return learn(word, stem, (vectors, has_depth), self._backgrounds[version.model], layout)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from wordsight.schemas.config import Config
-from wordsight.transforms.text.words import TOKENISERS, Tokeniser
+from wordsight.transforms.text.words import Tokeniser, tokeniser_of
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.recipes.paper import PaperRecipe
 from wordsight.transforms.training.recipes.recipe import Recipe
@@ -19,7 +19,7 @@ def recipe_for(data: Dataset) -> Recipe:
 
 
 def tokeniser_for(config: Config) -> Tokeniser:
-    return TOKENISERS[RECIPES[config.train.recipe].tokeniser](config.language)
+    return tokeniser_of(config.model_spec())
 
 
 def make_dataset(

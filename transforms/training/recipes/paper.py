@@ -14,7 +14,6 @@ FEWEST_POSITIVES = 3
 
 
 class PaperRecipe(Recipe):
-    tokeniser = "paper"
     tunes_thresholds = False
 
     @property

@@ -33,9 +33,8 @@ class Labels(Protocol):
 
 
 class Recipe(ABC):
-    """One way to learn words from a data set."""
+    """One way to learn words from a data set. Its tokeniser is in `text.words.TOKENISERS`, under its name."""
 
-    tokeniser: ClassVar[str]  # a key of `text.words.TOKENISERS`
     # Whether each word gets a threshold of its own, at a level that cross-validation chooses. If not, all are 0.5.
     tunes_thresholds: ClassVar[bool]
 

@@ -14,7 +14,6 @@ SIGNIFICANCE = 0.05
 
 
 class SharesRecipe(Recipe):
-    tokeniser = "default"
     tunes_thresholds = True
 
     @property
