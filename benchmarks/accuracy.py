@@ -6,7 +6,7 @@ import numpy as np
 
 import wordsight
 from benchmarks import harness
-from wordsight.pipelines.train.fit import load_dataset
+from wordsight.pipelines.train.inputs import Inputs
 from wordsight.transforms.evaluation.picking import pick
 from wordsight.transforms.training.sampling import assign_folds
 
@@ -27,7 +27,7 @@ def zero_shot(model: wordsight.Model, images: Path) -> list[float]:
     from PIL import Image
     from transformers import AutoModel, AutoTokenizer
 
-    data = load_dataset(model.config, *map(model.table, ("frames", "descriptions", "features")))
+    data = Inputs.of_version(model.store, model.record).for_folds()
     siglip, paths = AutoModel.from_pretrained(SIGLIP), {path.stem: path for path in images.glob("*/*/*.png")}
     pixels = np.stack([Image.open(paths[frame]).resize((224, 224), Image.BICUBIC) for frame in data.frame_ids])
     texts, which = np.unique(data.corpus.texts, return_inverse=True)
@@ -41,7 +41,7 @@ def zero_shot(model: wordsight.Model, images: Path) -> list[float]:
 
     def fold_picks(repeat: int, fold: int) -> np.ndarray:
         rows = np.flatnonzero(assign_folds(data, repeat)[data.objects] == fold)
-        return pick(data, rows, lambda i: scores[i, rows], [0, repeat, fold]).scores["top1"]
+        return pick(data, rows, lambda i: scores[i, rows], [0, repeat, fold]).top1
 
     return [np.concatenate([fold_picks(repeat, fold) for fold in range(4)]).mean() for repeat in range(REPEATS)]
 

@@ -25,7 +25,7 @@ def run(bench: harness.Bench, store: str) -> None:
     print(f"load: {median_ms(lambda: wordsight.load(store), 5):.0f} ms")
     model = wordsight.load(store)
     stream = Encoder(
-        model.config.encoder, {"pretrained": weights.read(model.store, model.record["weights"]["pretrained"])}
+        model.spec.encoder, {"pretrained": weights.read(model.store, model.record.weights["pretrained"])}
     ).colour
     for count in (1, 20, 100):
         tensors = torch.randint(256, (2 * count, 112, 112, 3), dtype=torch.uint8).split(32)

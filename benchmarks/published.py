@@ -8,7 +8,8 @@ import numpy as np
 from wordsight.schemas.config import PRESETS, configure
 from wordsight.transforms.evaluation import published
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.recipes.paper import PaperLabels
+from wordsight.transforms.training.recipes import make_dataset
+from wordsight.transforms.training.recipes.paper import PaperLabels, PaperRecipe
 
 DOCUMENTS = "uw/UW_AMT_description_documents_per_image_nopreproc.conf"
 
@@ -35,17 +36,20 @@ def documents(data: Path) -> Dataset:
     frames = [(key.split("/")[1], key.split("/")[1].rsplit("_", 2)[0], key.split("/")[0]) for key, _ in lines]
     described = [(frame[1], frame[0], text) for frame, (_, text) in zip(frames, lines, strict=True)]
     blank = np.zeros((len(frames), 2), np.float32)
-    return Dataset.of(configure([PRESETS["paper"]]), frames, blank, np.zeros(len(frames), bool), described, fused=True)
+    return make_dataset(
+        configure([PRESETS["paper"]]), frames, blank, np.zeros(len(frames), bool), described, fused=True
+    )
 
 
 def ceiling(data: Dataset, splits: int) -> np.ndarray:
     """Precision, recall and F1 of perfect classifiers for the trained words."""
-    labels, rng = PaperLabels(data, np.arange(len(data.frame_ids))), np.random.default_rng(0)
+    labels, rng = PaperLabels(PaperRecipe(data), np.arange(len(data.frame_ids))), np.random.default_rng(0)
     trained, scores = labels.vocabulary(), []
     for _ in range(splits):
         test = published.authors_split(data.categories[data.objects], rng)
         nothing = dict.fromkeys(trained, ())
-        scores.append(np.mean(list(published.score_test(labels, test, nothing, rng).values()), axis=0)[3:6])
+        results = published.score_test(labels, test, nothing, rng).values()
+        scores.append(published.Rates.mean([result.ceiling for result in results]))
     return np.mean(scores, axis=0)
 
 

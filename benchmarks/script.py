@@ -64,9 +64,10 @@ def _path(x: np.ndarray, y: np.ndarray, w: np.ndarray, Cs: list[float]) -> None:
 
 def train_seconds(data, chosen, sample: int = 16) -> float:
     """The same splits, rows, features and grid as the train stage, timed on a sample of each split's words."""
-    from wordsight.transforms.training.fitting import Problem, grid
+    from wordsight.transforms.training.fitting import Problem, fold_problem
+    from wordsight.transforms.training.recipes import recipe_for
     from wordsight.transforms.training.sampling import assign_folds
-    from wordsight.transforms.training.tuning import training_problem
+    from wordsight.transforms.training.tuning import grid
 
     folds, seconds = assign_folds(data, 0), 0.0
     with Parallel(-1) as pool:
@@ -78,15 +79,15 @@ def train_seconds(data, chosen, sample: int = 16) -> float:
             pool(delayed(_path)(x, y, weights[0], Cs) for x in matrices for y in targets)
             return (time.perf_counter() - start) * len(problem.stems) / sample
 
-        finals = [training_problem(data, folds != fold, chosen) for fold in range(4)]
+        finals = [fold_problem(data, folds != fold, chosen) for fold in range(4)]
         fit(finals[0], [1], [None])  # start the processes
-        for problem in [*finals, Problem(data, np.flatnonzero(data.described), chosen)]:
+        for problem in [*finals, Problem(data, recipe_for(data).frames, chosen)]:
             seconds += fit(problem, [chosen.C], [data.has_depth[problem.rows], None])
         for _, group in groupby(
             grid(data.config.train), lambda setting: (setting.statistics_weight, setting.own_weight)
         ):
             settings = list(group)
             for held in [*combinations(range(4), 1), *combinations(range(4), 2)]:
-                problem = training_problem(data, ~np.isin(folds, held), settings[0])
+                problem = fold_problem(data, ~np.isin(folds, held), settings[0])
                 seconds += fit(problem, [setting.C for setting in settings], [data.has_depth[problem.rows]])
     return seconds

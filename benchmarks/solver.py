@@ -16,6 +16,7 @@ from benchmarks.objective import objective
 from benchmarks.published import documents
 from wordsight import BatchedLogisticRegression
 from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.recipes.paper import PaperRecipe
 
 WIDTH = 768
 
@@ -24,7 +25,7 @@ def workload(data: Dataset, rows: int, words: int) -> tuple[np.ndarray, np.ndarr
     """Words are those with the most positives. Past the 418 that have any, one use in a document counts."""
     rng = np.random.default_rng(0)
     frames = np.resize(rng.permutation(len(data.frame_ids)), rows)
-    counts = data.evidence(frames, np.arange(len(data.corpus.stems)))[0]
+    counts = PaperRecipe(data).documents.mentions(frames, data.corpus.occurrences)
     counts = counts[:, np.lexsort((-counts.sum(0), -(counts >= 2).sum(0)))[:words]]
     positive, negative = counts >= np.minimum(counts.max(0), 2), counts == 0
     weights = rows / 2 * (positive / positive.sum(0) + negative / negative.sum(0))

@@ -2,8 +2,8 @@
 
 import wordsight
 from benchmarks import accuracy, harness, script
-from wordsight.pipelines.train.fit import load_dataset
-from wordsight.transforms.training.fitting import Setting
+from wordsight.pipelines.train.fit import chosen
+from wordsight.pipelines.train.inputs import Inputs
 
 FRAMES, PEER_FRAMES = 4000, 160
 
@@ -13,9 +13,8 @@ def run(bench: harness.Bench) -> None:
     whole, _ = bench.stage("run", images, store := bench.store())
     train, record = bench.stage("train", images, store, "--set", "seed=1")  # a new seed repeats only the training
     model = wordsight.load(store, record["model"])
-    data = load_dataset(model.config, *map(model.table, ("frames", "descriptions", "features")))
-    chosen = Setting(*(model.record["chosen"][name] for name in ("C", "statistics_weight", "own_weight")))
-    fitting = script.train_seconds(data, chosen)
+    data = Inputs.of_version(model.store, model.record).for_folds()
+    fitting = script.train_seconds(data, chosen(model.record).setting)
     count = record["stages"]["train"]["computed"]
     title = f"The train command: {count:,} classifiers. Peer: scikit-learn, warm-started, on 16 words of each split"
     # About 15 iterations of two products, on a mean of half of the rows.

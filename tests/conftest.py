@@ -1,4 +1,5 @@
 import os
+import signal
 import uuid
 from pathlib import Path
 
@@ -11,6 +12,8 @@ from wordsight.datasets.demo import write_scene, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+# A shell starts a background job with SIGINT ignored, and some tests interrupt themselves.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
 
@@ -78,3 +81,12 @@ def umbc(data, tmp_path_factory):
     said, store = data / "umbc/english_raw.conf", tmp_path_factory.mktemp("umbc")
     cli("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store)
     return store
+
+
+@pytest.fixture(scope="session")
+def after_demo(tmp_path_factory):
+    """A folder in which `wordsight demo` has run, as the docs' examples expect."""
+    folder = tmp_path_factory.mktemp("docs")
+    output = cli("demo", cwd=folder).out
+    assert "are generated" in output and output.endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png\n")
+    return folder

@@ -15,7 +15,7 @@ from PIL import Image
 
 from infra.local import kill_tree
 from wordsight.schemas.config import assignment, configure, preset
-from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.recipes import make_dataset
 
 ROOT = Path(__file__).parent.parent
 WORDSIGHT = str(Path(sys.executable).with_name("wordsight"))
@@ -181,4 +181,4 @@ def generated(config=None, seed=0, with_depth=lambda colour, shape: True, shape_
                 felt = (axes[s] + 3 + rng.normal(0, 0.1, 12)) * has_depth[-1]
                 blocks = [seen, rng.normal(0, 0.1, 16), felt, rng.normal(4, 0.1, 2) * has_depth[-1]]
                 vectors.append(np.concatenate(blocks if config.encoder.statistics else blocks[::2]))
-    return Dataset.of(config, frames, np.array(vectors, np.float32), np.array(has_depth), descriptions)
+    return make_dataset(config, frames, np.array(vectors, np.float32), np.array(has_depth), descriptions)

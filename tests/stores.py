@@ -10,17 +10,21 @@ from PIL import Image
 
 from tests.helpers import settings
 from wordsight import load
-from wordsight.model.model import Model
+from wordsight.model.network import Network
 from wordsight.model.teach import carry_lessons
 from wordsight.schemas.columns import RIVALS
-from wordsight.store import runs, tables
+from wordsight.schemas.records import Result, Training, Updatable
+from wordsight.store import building, runs
 from wordsight.store import store as store_module
 from wordsight.store.publishing import Review, publish
+from wordsight.store.shards import from_rows
 from wordsight.store.store import fingerprint, now
 from wordsight.store.vectors import from_vectors
 from wordsight.transforms.grounding.classifiers import Classifiers
 
 CONFIG = settings("encoder.depth=none", "encoder.statistics=false")
+CHOSEN = {"C": 1, "statistics_weight": 1, "own_weight": 1, "threshold_level": None}
+TRAINING = Training(held_out=None, chosen=CHOSEN, search=[], not_converged=[], fitted=2)
 COLOURS = {"red": (250, 0, 0), "green": (0, 250, 0), "blue": (0, 0, 250), "yellow": (250, 250, 0)}
 
 
@@ -29,11 +33,11 @@ def image(colour):
 
 
 def use_mean_colour(patch):
-    def encode(_model, frames):
+    def encode(_network, frames):
         vectors = np.array([frame.colour.mean((0, 1)) / 255 for frame in frames], np.float32)
         return vectors, np.zeros(len(frames), bool)
 
-    patch.setattr(Model, "encode", encode)
+    patch.setattr(Network, "encode", encode)
 
 
 class Clock:
@@ -50,6 +54,15 @@ class Clock:
         patch.setattr(store_module, "datetime", Ahead)
 
 
+class Counter(Updatable):
+    n: int
+
+
+def made_up(key, folders, run, started):
+    described = {"encoder": "mean", "words": 2, "config": CONFIG.model_dump(mode="json")} | TRAINING.model_dump()
+    return Result(key=key, run=run, started=started, tables=folders, versions={}, weights={}, inputs={}, **described)
+
+
 def night(store, encoder="mean"):
     """A run that learns "red" and "glass" afresh, publishes them and carries the users along. Gives the version."""
     key = fingerprint(now())
@@ -58,16 +71,17 @@ def night(store, encoder="mean"):
     fitted = Classifiers(words, words, weights, -ones, weights, -ones, ones / 2, counts, counts, ones > 0, ones < 0)
     vectors = np.random.default_rng(0).random((40, 3), np.float32)
     frames = from_vectors([f"frame_{row}" for row in range(40)], vectors, np.zeros(40, bool))
-    rivals = tables.from_rows([("a", "b", 1.0)], RIVALS)
+    rivals = from_rows([("a", "b", 1.0)], RIVALS)
     parts = {"classifiers": fitted.to_arrow(), "features": frames, "background": frames, "rivals": rivals}
-    with runs.recorded(store, "run", CONFIG) as run:
-        for name, part in parts.items():
-            run["tables"][name] = tables.put(store, f"tables/{name}/{key}", [part], {"fitted": 2}).folder
-        record = {name: run[name] for name in ("run", "started", "tables", "config")}
-        record |= {"key": key, "weights": {}, "encoder": encoder, "words": 2, "held_out": None}
-        run["model"], run["outcome"] = publish(store, record, lambda *_: Review([], True)).model, "published"
+    with runs.recorded(store, "run", CONFIG) as journal:
+        folders = {
+            name: building.put(store, f"tables/{name}/{key}", [part], TRAINING).folder for name, part in parts.items()
+        }
+        result = made_up(key, folders, journal.run.run, journal.run.started).changed(encoder=encoder)
+        name = publish(store, result, lambda *_: Review(objections=[], is_better=True)).model
+        journal.note(tables=folders, model=name, outcome="published")
         carry_lessons(store)
-    return run["model"]
+    return name
 
 
 def teach(store, user, word, colour, replace=False):

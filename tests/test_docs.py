@@ -11,7 +11,7 @@ import pyarrow as pa
 import pytest
 
 from infra.local import BIN
-from tests.helpers import ROOT, cli
+from tests.helpers import ROOT
 from wordsight.schemas import columns
 from wordsight.schemas.config import Config, assignment, configure, keys
 
@@ -19,8 +19,8 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MARK = "<!-- generated -->\n"
 
 
-def blocks(page, language):
-    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", page.read_text())
+def blocks(text, language):
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```", text)
 
 
 def columns_section():
@@ -48,7 +48,7 @@ def test_the_configuration_page_lists_every_key_with_its_default():
     rows = re.findall(r"(?m)^\| `([\w.]+)` \|(?: `(.*?)`)? \|", page.read_text())
     assert [key for key, _ in rows] == keys()
     assert configure(assignment(f"{key}={default}") for key, default in rows if default) == Config()
-    assert configure(map(tomllib.loads, blocks(page, "toml"))).language == "es"
+    assert configure(map(tomllib.loads, blocks(page.read_text(), "toml"))).language == "es"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -61,29 +61,20 @@ def test_links_lead_somewhere(page):
             ]
 
 
-@pytest.fixture(scope="module")
-def after_demo(tmp_path_factory):
-    result = cli("demo", cwd=(folder := tmp_path_factory.mktemp("docs")))
-    assert "are generated" in result.out and result.out.endswith(
-        "Best fit: wordsight-demo/scene/small_red_ball_crop.png\n"
-    )
-    return folder
-
-
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if blocks(p, "python") or blocks(p, "sh")], ids=lambda page: page.name
-)
-def test_examples_run(page, after_demo, tmp_path):
-    folder = shutil.copytree(after_demo, tmp_path / "docs")
-    options = {
-        "cwd": folder,
-        "env": os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"},
-        "capture_output": True,
-        "text": True,
-    }
+def run_examples(text, folder):
+    environment = os.environ | {"PATH": f"{BIN}:{os.environ['PATH']}"}
     for command, language in (([sys.executable, "-c"], "python"), (["bash", "-ec"], "sh")):
-        result = subprocess.run([*command, "\n".join(blocks(page, language))], **options)
+        script = "\n".join(blocks(text, language))
+        result = subprocess.run([*command, script], cwd=folder, env=environment, capture_output=True, text=True)
         assert result.returncode == 0, result.stderr
+
+
+WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text(), "python") or blocks(page.read_text(), "sh")]
+
+
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, after_demo, tmp_path):
+    run_examples(page.read_text(), shutil.copytree(after_demo, tmp_path / "docs"))
 
 
 if __name__ == "__main__":

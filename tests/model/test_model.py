@@ -167,9 +167,10 @@ def test_the_commands_answer_without_ray_or_beam(trained, shapes):
 def test_transforms_need_no_engine_or_storage():
     script = """
 import importlib, pkgutil, sys, wordsight.transforms as package
-sys.modules.update(dict.fromkeys(["ray", "apache_beam", "polars", "s3fs", "wordsight.store", "wordsight.io.files"]))
-for module in pkgutil.iter_modules(package.__path__):
-    importlib.import_module(f"wordsight.transforms.{module.name}")
+sys.modules.update(dict.fromkeys(["ray", "apache_beam", "polars", "s3fs", "wordsight.store", "wordsight.io"]))
+for module in pkgutil.walk_packages(package.__path__, "wordsight.transforms."):
+    importlib.import_module(module.name)
+assert "wordsight.transforms.training.recipes.paper" in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 

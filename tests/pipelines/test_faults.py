@@ -1,5 +1,6 @@
 """Kills, signals, lost storage and damaged files, with real processes."""
 
+import io
 import os
 import random
 import signal
@@ -8,6 +9,7 @@ import time
 from contextlib import suppress
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from infra import local
@@ -128,12 +130,15 @@ def test_a_deleted_or_truncated_shard_is_repaired(trained, place):
     project = trained.copy(place)
     project.run()
     folders = current(project.store)["tables"]
+    in_first_shard = pq.read_metadata(
+        io.BytesIO(read(f"{project.store}/{folders['features']}/part-00000.parquet"))
+    ).num_rows
     remove(f"{project.store}/{folders['frames']}/part-00001.parquet")
     for name in ("features", "descriptions"):
         write(path := f"{project.store}/{folders[name]}/part-00000.parquet", read(path)[:-100])
     assert "not whole" in cli("search", "red", "--store", project.store, status=1).err
     assert "has lost" in cli("status", "--store", project.store).out
-    assert project.run().computed == {"ingest": 0, "extract": 32, "train": 0}
+    assert project.run().computed == {"ingest": 0, "extract": in_first_shard, "train": 0}
     assert_same_tables(published(project.store), published(trained.store))
 
 

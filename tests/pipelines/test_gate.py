@@ -10,6 +10,7 @@ from PIL import Image
 from tests.helpers import cli, current, settings
 from wordsight.pipelines.gate.shifts import find_shifts
 from wordsight.pipelines.run import run
+from wordsight.store.frames import Frames
 from wordsight.store.store import Store
 from wordsight.store.tables import open_table
 
@@ -53,7 +54,7 @@ def test_pixels_that_changed_their_meaning_are_noticed(shapes, tmp_path, change,
     config = settings(images=f"{tmp_path}/images", descriptions=f"{tmp_path}/descriptions.csv", store=project.store)
 
     def frames():
-        return open_table(Store(project.store), run(config, "ingest")["tables"]["frames"])
+        return Frames(open_table(Store(project.store), run(config, "ingest").tables["frames"]))
 
     before = frames()
     change(tmp_path / "images")

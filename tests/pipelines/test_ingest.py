@@ -25,7 +25,7 @@ def ingest(tmp_path):
     def ingest(images, *assignments, text="ball_1,a red ball", store=tmp_path / "store"):
         (tmp_path / "said.conf").write_text(text)
         places = {"images": str(images), "descriptions": str(tmp_path / "said.conf"), "store": str(store)}
-        record = run(settings(*assignments, **places), "ingest")
+        record = run(settings(*assignments, **places), "ingest").model_dump()
         return record["stages"]["ingest"], {
             name: read_folder(f"{store}/{folder}") for name, folder in record["tables"].items()
         }

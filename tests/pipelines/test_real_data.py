@@ -54,8 +54,8 @@ def test_official_trials_on_the_sample_say_that_it_is_part_of_the_set(uw, data):
 
 
 def test_umbc_picks_one_of_18_unseen_objects(umbc):
-    held_out = wordsight.load(umbc).record["held_out"]
-    assert held_out["candidates"] == 18 and held_out["scores"]["top1"]["mean"] >= 0.85
+    held_out = wordsight.load(umbc).record.held_out
+    assert held_out.candidates == 18 and held_out.scores["top1"].mean >= 0.85
 
 
 @pytest.mark.slow

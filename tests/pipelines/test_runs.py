@@ -33,7 +33,7 @@ def test_a_first_run_computes_everything_and_leaves_a_record(trained):
     result = trained.first
     # 13 words: 2 settings of 10 splits, then both heads for 4 folds and for the final fit.
     assert result.computed == {"ingest": 128, "extract": 128, "train": 13 * (2 * 10 + 2 * 5)}
-    assert json.loads(read(f"{trained.store}/runs/{result.json['run']}.json")) == {"format": 1} | result.json
+    assert json.loads(read(f"{trained.store}/runs/{result.json['run']}.json")) == result.json
     assert (result.json["model"], result.json["outcome"]) == (current(trained.store)["model"], "published")
     assert all(
         re.match(r"\d{4}-\d\d-\d\d [\d:,]+ [\w -]+: \d+ of \d+$", line) for line in result.err.strip().splitlines()
@@ -111,10 +111,10 @@ def test_a_new_encoder_keeps_the_frames_and_what_was_taught(trained, tmp_path):
 
     assert (result.computed["ingest"], result.computed["extract"], result.json["users"]) == (0, 128, {"ana": "v4"})
     ana = wordsight.load(project.store, alias="ana")
-    assert ana.config.encoder.size == 84
+    assert ana.spec.encoder.size == 84
     assert ana.look(map(view, [*SOLIDS, MEDS])).resolve("my meds")["index", "fits"].row(0) == (4, True)
     assert project.run("--set", "encoder.size=84").json["users"] == {}
-    for name in ("tables/lessons", ana.record["tables"]["classifiers"]):
+    for name in ("tables/lessons", ana.record.tables["classifiers"]):
         remove(f"{project.store}/{name}")
     assert "ana's words stay on v4" in project.run("--set", "encoder.size=84").err
 

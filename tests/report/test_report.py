@@ -38,7 +38,7 @@ def column(page, number):
 
 def test_it_shows_the_run_with_no_error_and_no_network(page):
     assert "128" in page.inner_text("#read") and "±" in page.inner_text("#scores")
-    assert page.locator("#search tr.chosen").count() == 1 and page.locator("#calibration circle").count() > 3
+    assert page.locator("#tuning tr.chosen").count() == 1 and page.locator("#calibration circle").count() > 3
     assert "Change from v1" in page.inner_text("#change") and "café" in page.inner_text("#change")
     assert page.evaluate("document.images.length > 50 && [...document.images].every(image => image.naturalWidth > 0)")
     assert not page.faults

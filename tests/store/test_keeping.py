@@ -1,17 +1,20 @@
 """What gc, forgetting and damage take from a store, and what they leave."""
 
+import io
 import json
 import shutil
 import unicodedata
 
+import pyarrow.parquet as pq
 import pytest
 
 from tests.helpers import cli, write
 from tests.stores import Clock, image, night, picks, stored_images, taught_words, teach, use_mean_colour
 from wordsight import WordsightError, load
-from wordsight.model.model import Model
-from wordsight.store import gc, registry, tables, weights
-from wordsight.store.store import Store, dump, fingerprint, now
+from wordsight.model.network import Network
+from wordsight.schemas.records import Dated
+from wordsight.store import aliases, building, gc, pointers, registry, weights
+from wordsight.store.store import Store, fingerprint, now
 
 
 @pytest.fixture
@@ -28,30 +31,31 @@ def store(tmp_path, monkeypatch, clock):
 
 def collect(store, keep_days=30):
     gc.collect(store, keep_days, dry_run=False)
-    return [version["model"] for version in registry.versions(store)]
+    return [version.model for version in registry.versions(store)]
 
 
 def edit(store, path, without=(), **fields):
-    store.write(path, dump({key: value for key, value in store.record(path).items() if key not in without} | fields))
+    kept = {key: value for key, value in json.loads(store.read(path)).items() if key not in without}
+    store.write(path, json.dumps(kept | fields).encode())
 
 
 def lose_images(store, user, *words):
     for word in words:
-        for folder in registry.resolve(store, alias=user)["lessons"][word]:
+        for folder in registry.resolve(store, alias=user).lessons[word]:
             store.remove(f"{folder}/part-00000.parquet")
 
 
 def test_a_young_table_keeps_nothing_but_itself(store, clock):
     digest = weights.remembered(store, fingerprint("old"), lambda: b"unused weights")
-    store.write(old_result := f"work/{fingerprint('old')}.json", dump({"created": now()}))
-    old = registry.resolve(store)["tables"]
+    store.save(old_result := f"work/{fingerprint('old')}.json", Dated(created=now()))
+    old = registry.resolve(store).tables
     night(store)
     clock.days += 1
     night(store)
     clock.days += 40
     night(store)
-    tables.begin(store, young := f"tables/features/{fingerprint('young')}")
-    store.write(young_result := f"work/{fingerprint('young')}.json", dump({"created": now()}))
+    building.Draft(store, young := f"tables/features/{fingerprint('young')}")
+    store.save(young_result := f"work/{fingerprint('young')}.json", Dated(created=now()))
 
     assert collect(store) == ["v3", "v4"]
     left = store.list("")
@@ -113,16 +117,16 @@ def test_a_versions_age_counts_from_when_it_stopped_being_current(store, clock, 
 
 
 def test_a_version_that_an_alias_or_a_rollback_has_just_left_is_young(store, clock):
-    registry.promote(store, "v1", "robot")
+    pointers.promote(store, "v1", "robot")
     for _ in range(4):
         night(store)
     clock.days += 90
     for name in ("v4", "v5"):
-        registry.promote(store, name, "robot")
+        pointers.promote(store, name, "robot")
     assert collect(store) == ["v1", "v4", "v5"]
     night(store), night(store)
     clock.days += 90
-    registry.rollback(store)
+    pointers.rollback(store)
     night(store)
     assert "v7" in collect(store)
 
@@ -132,11 +136,11 @@ def test_gc_keeps_the_benchmark_until_a_person_chooses(store):
         night(store)
     edit(store, "current.json", benchmark="v1")
     assert collect(store, 0) == ["v1", "v3", "v4"] and registry.is_whole(store, registry.resolve(store, "v1"))
-    registry.promote(store, "v4")
+    pointers.promote(store, "v4")
     assert collect(store, 0) == ["v3", "v4"]
     edit(store, "current.json", benchmark="v3")
-    registry.rollback(store)
-    assert "benchmark" not in store.record("current.json")
+    pointers.rollback(store)
+    assert "benchmark" not in json.loads(store.read("current.json"))
 
 
 @pytest.mark.parametrize("marked", [True, False])
@@ -162,15 +166,15 @@ def test_a_forgotten_user_leaves_no_image_and_takes_nobody_elses(place, monkeypa
     teach(store, "ana", "my mug", "blue", replace=True)
     teach(store, "bo", "my mug", "blue")
     night(store)
-    registry.promote(store, teach(store, "ana", "my secret", "yellow").version, "robot")
-    registry.rollback(store, "ana")
+    pointers.promote(store, teach(store, "ana", "my secret", "yellow").version, "robot")
+    pointers.rollback(store, "ana")
 
     assert load(place).forget(user="ana").version == load(place, alias="robot").version == "v5"
     collect(store)
     assert stored_images(store) == {("my mug", "blue")} and picks(store, "bo", "my mug") == "blue"
     assert not any(b"my secret" in store.read(path) for path in store.list(""))
     words = [
-        tables.read_shard(store, f"tables/classifiers/{path}")["word"].to_pylist()
+        pq.read_table(io.BytesIO(store.read(f"tables/classifiers/{path}")))["word"].to_pylist()
         for path in store.list("tables/classifiers")
         if path.endswith(".parquet")
     ]
@@ -186,7 +190,7 @@ def test_a_forgotten_word_leaves_no_image_and_no_rollback_brings_it_back(store):
     collect(store)
     assert stored_images(store) == {("my cup", "red"), ("my pen", "yellow")}
     assert (picks(store, "ana", "my mug"), picks(store, "ana", "my pen")) == (None, "yellow")
-    assert list(registry.rollback(store, "ana")["lessons"]) == ["my cup"]
+    assert list(pointers.rollback(store, "ana").lessons) == ["my cup"]
     assert "Forgot the user ana" in cli("forget", "--user", "ana", "--store", store.uri).out
 
 
@@ -199,20 +203,20 @@ def test_forgetting_a_word_brings_back_the_trained_word_that_it_replaced(store):
 
 def test_a_run_does_not_bring_back_a_user_who_is_forgotten_while_her_words_are_learnt(store, monkeypatch):
     teach(store, "ana", "my mug", "green")
-    encode = Model.encode
+    encode = Network.encode
 
-    def forget_meanwhile(model, frames):
-        model.forget(user="ana")
-        return encode(model, frames)
+    def forget_meanwhile(network, frames):
+        load(store.uri).forget(user="ana")
+        return encode(network, frames)
 
-    monkeypatch.setattr(Model, "encode", forget_meanwhile)
+    monkeypatch.setattr(Network, "encode", forget_meanwhile)
     night(store)
-    assert collect(store) == ["v1", "v3"] and not registry.aliases(store) and not stored_images(store)
+    assert collect(store) == ["v1", "v3"] and not aliases.read_all(store) and not stored_images(store)
 
 
 def test_only_what_was_taught_can_be_forgotten(store):
     teach(store, "ana", "my glasses", "green")
-    registry.promote(store, "v1", "robot")
+    pointers.promote(store, "v1", "robot")
     for word, user, message in (
         ("my glass", "ana", "'my glasses'"),
         ("", "ana", "not taught"),
@@ -221,16 +225,16 @@ def test_only_what_was_taught_can_be_forgotten(store):
     ):
         with pytest.raises(WordsightError, match=message):
             load(store.uri).forget(word, user=user)
-    assert set(registry.aliases(store)) == {"ana", "robot"} and picks(store, "ana", "my glasses") == "green"
+    assert set(aliases.read_all(store)) == {"ana", "robot"} and picks(store, "ana", "my glasses") == "green"
 
 
 def test_a_rollback_undoes_a_first_lesson(store):
     teach(store, "ana", "my mug", "green")
     night(store)
-    registry.rollback(store, "ana")
+    pointers.rollback(store, "ana")
     assert load(store.uri, alias="ana").words == ["red", "glass"]
     with pytest.raises(WordsightError, match="no earlier version"):
-        registry.rollback(store, "ana")
+        pointers.rollback(store, "ana")
     assert taught_words(teach(store, "ana", "my cup", "blue")) == {"my cup"}
 
 
@@ -240,12 +244,12 @@ def test_one_users_damage_stops_neither_a_run_nor_another_user(store, caplog, pa
     for user, word in (("ana", "my mug"), ("ana", "my cup"), ("bo", "my pen")):
         teach(store, user, word, "green")
     store.remove(path) if text is None else store.write(path, text)
-    assert night(store) == registry.resolve(store, alias="bo")["base"]
+    assert night(store) == registry.resolve(store, alias="bo").base
     assert text is None or path in caplog.text
     if path.startswith("models"):
         with pytest.raises(WordsightError, match="rollback --user ana"):
             teach(store, "ana", "my hat", "red")
-        assert list(registry.rollback(store, "ana")["lessons"]) == ["my mug"]
+        assert list(pointers.rollback(store, "ana").lessons) == ["my mug"]
     load(store.uri).forget(user="ana")
     assert taught_words(teach(store, "ana", "my hat", "red")) == {"my hat"}
 
@@ -254,7 +258,7 @@ def test_words_whose_images_are_lost_last_as_long_as_the_encoder(store):
     teach(store, "ana", "my mug", "green")
     teach(store, "ana", "my cup", "blue")
     lose_images(store, "ana", "my mug", "my cup")
-    assert night(store) == registry.resolve(store, alias="ana")["base"]
+    assert night(store) == registry.resolve(store, alias="ana").base
     teach(store, "ana", "my pen", "yellow")
     assert [picks(store, "ana", word) for word in ("my mug", "my cup", "my pen")] == ["green", "blue", "yellow"]
 
@@ -287,8 +291,8 @@ def test_taught_words_resolve_and_do_not_merge(store):
 def test_a_user_is_the_same_however_the_name_is_composed(store, user):
     teach(store, unicodedata.normalize("NFD", user), "my mug", "green")
     teach(store, user, "my cup", "blue")
-    assert list(registry.aliases(store)) == [user]
+    assert list(aliases.read_all(store)) == [user]
     assert picks(store, unicodedata.normalize("NFD", user), "my cup") == "blue"
     assert json.loads(store.read(f"aliases/{user}.json"))["history"] == ["v2"]
     load(store.uri).forget(user=unicodedata.normalize("NFD", user))
-    assert not registry.aliases(store)
+    assert not aliases.read_all(store)

@@ -14,9 +14,10 @@ import pytest
 from fsspec.config import conf
 
 from tests.helpers import ROOT, save_image, write
-from tests.stores import Clock, image, night, teach, use_mean_colour
+from tests.stores import Clock, Counter, image, night, teach, use_mean_colour
 from wordsight import WordsightError, load
-from wordsight.store import lock, registry, weights
+from wordsight.schemas.records import Dated
+from wordsight.store import aliases, lock, pointers, registry, weights
 from wordsight.store.store import Store, dump, now
 
 
@@ -61,23 +62,27 @@ def test_a_write_whose_reply_is_lost_is_applied_once(relay, bucket):
     lost = []
 
     def loses(path):
-        if path.endswith(".json"):
+        if loses_it := path.endswith(".json") and len(lost) < 10:
             lost.append(path)
-        return path.endswith(".json")
+        return loses_it
 
     relay.loses, store = loses, Store(bucket)
-    assert registry.rollback(store)["model"] == load(bucket).version == "v2"
-    assert registry.promote(store, "v3")["model"] == "v3" and store.record("current.json")["history"] == ["v1", "v2"]
+    assert pointers.rollback(store).model == load(bucket).version == "v2"
+    assert pointers.promote(store, "v3").model == "v3" and aliases.read(store).history == ["v1", "v2"]
     assert teach(store, "ana", "my mug", "green").version == "v4"
-    assert [version["model"] for version in registry.versions(store)] == ["v1", "v2", "v3", "v4"]
-    assert store.record("aliases/ana.json")["history"] == [] and len(lost) == 4
+    assert [version.model for version in registry.versions(store)] == ["v1", "v2", "v3", "v4"]
+    assert aliases.read(store, "ana").history == [] and len(lost) == 4
 
 
 def test_a_lost_reply_is_recognised_after_another_writer_has_followed(relay, bucket):
-    relay.loses = lambda path: registry.promote(relay.direct, "v1")
-    assert registry.rollback(Store(bucket))["model"] == "v2"
-    pointer = relay.direct.record("current.json")
-    assert (pointer["model"], pointer["history"]) == ("v1", ["v1", "v2"])
+    def follow_once(_path):
+        relay.loses = lambda _path: False
+        return pointers.promote(relay.direct, "v1")
+
+    relay.loses = follow_once
+    assert pointers.rollback(Store(bucket)).model == "v2"
+    pointer = aliases.read(relay.direct)
+    assert (pointer.model, pointer.history) == ("v1", ["v1", "v2"])
 
 
 @pytest.fixture
@@ -85,26 +90,26 @@ def other_store():
     return Store(f"memory://{uuid.uuid4().hex}")
 
 
-@pytest.mark.parametrize("content", [b"", dump({"holder": "a" * 32, "created": "2999-01-01T00:00:00+00:00"})])
+@pytest.mark.parametrize("content", [b"", dump(Dated(holder="a" * 32, created="2999-01-01T00:00:00+00:00"))])
 def test_a_waiter_gives_up_and_leaves_the_holders_lock(other_store, monkeypatch, content):
     monkeypatch.setattr(lock, "WAIT_SECONDS", 0.3)
     other_store.write(".lock", content)
     with pytest.raises(WordsightError, match=".lock stayed locked"):
-        other_store.update("x.json", lambda _: {"n": 1})
-    assert other_store.read(".lock") == content and other_store.record("x.json") is None
+        other_store.update("x.json", Counter, lambda _: Counter(n=1))
+    assert other_store.read(".lock") == content and other_store.record("x.json", Counter) is None
 
 
 def test_waiters_take_turns_after_a_holder_has_crashed(other_store, monkeypatch):
-    other_store.write(".lock", dump({"holder": "a" * 32, "created": now()}))
-    other_store.write("x.json", dump({"n": 0}))
+    other_store.write(".lock", dump(Dated(holder="a" * 32, created=now())))
+    other_store.write("x.json", dump(Counter(n=0)))
     Clock(monkeypatch).days += 1
-    arguments = ("x.json", lambda record: {"n": record["n"] + 1})
+    arguments = ("x.json", Counter, lambda record: Counter(n=record.n + 1))
     threads = [threading.Thread(target=other_store.update, args=arguments) for _ in range(4)]
     for thread in threads:
         thread.start()
     for thread in threads:
         thread.join()
-    assert other_store.record("x.json")["n"] == 4 and ".lock" not in other_store.list("")
+    assert other_store.record("x.json", Counter).n == 4 and ".lock" not in other_store.list("")
 
 
 def test_a_holder_that_stalled_neither_writes_nor_removes_the_next_lock(other_store, monkeypatch):
@@ -113,11 +118,11 @@ def test_a_holder_that_stalled_neither_writes_nor_removes_the_next_lock(other_st
     def stall(_):
         clock.days += 1
         next_holder.__enter__()
-        return {"n": 1}
+        return Counter(n=1)
 
     with pytest.raises(WordsightError, match="lapsed"):
-        other_store.update("x.json", stall)
-    assert other_store.record("x.json") is None and ".lock" in other_store.list("")
+        other_store.update("x.json", Counter, stall)
+    assert other_store.record("x.json", Counter) is None and ".lock" in other_store.list("")
 
 
 def test_a_lock_whose_reply_is_lost_is_held(other_store, monkeypatch):
@@ -129,7 +134,7 @@ def test_a_lock_whose_reply_is_lost_is_held(other_store, monkeypatch):
 
     monkeypatch.setattr(lock, "WAIT_SECONDS", 0)
     monkeypatch.setattr(other_store.fs, "pipe_file", lands_twice)
-    other_store.update("x.json", lambda _: {"n": 1})
+    other_store.update("x.json", Counter, lambda _: Counter(n=1))
     assert list(other_store.list("")) == ["x.json"]
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.store.test_store import offer, review_of, version
-from wordsight.store import registry
+from wordsight.store import pointers
 from wordsight.store.publishing import publish
 from wordsight.store.store import Store
 
@@ -18,7 +18,7 @@ def test_a_clearly_worse_version_is_held_until_someone_acts_or_a_better_one_come
     assert offer(store, "a") == ("v1", "unchanged", "v1")
     assert offer(store, "b", wins=0.89) == ("v2", "published", "v2")
     assert offer(store, "c", wins=0.6) == offer(store, "c", wins=0.6) == ("v3", "held", "v2")
-    registry.promote(store, "v2")
+    pointers.promote(store, "v2")
     assert offer(store, "c", wins=0.6) == ("v3", "unchanged", "v2")
     assert offer(store, "d", wins=0.6) == ("v4", "held", "v2")
     assert offer(store, "e", wins=0.95) == ("v5", "published", "v5")
@@ -27,7 +27,7 @@ def test_a_clearly_worse_version_is_held_until_someone_acts_or_a_better_one_come
 def test_small_falls_add_up_from_the_best_recent_version_until_a_person_accepts_one(store):
     outcomes = [offer(store, wins, wins=wins)[1] for wins in (0.88, 0.9, 0.892, 0.884, 0.876)]
     assert outcomes == ["published"] * 4 + ["held"]
-    registry.promote(store, "v5")
+    pointers.promote(store, "v5")
     assert [offer(store, wins, wins=wins)[1] for wins in (0.862, 0.85)] == ["published", "held"]
 
 

@@ -11,7 +11,7 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, ru
 from tests.stores import COLOURS, Clock, night, stored_images, taught_words, teach, use_mean_colour
 from wordsight import WordsightError, load
 from wordsight.model.teach import carry_lessons
-from wordsight.store import gc, registry
+from wordsight.store import aliases, gc, pointers, registry
 from wordsight.store.store import Store
 
 USERS, WORDS = st.sampled_from(["ana", "bo"]), st.sampled_from(["my glass", "my glasses"])
@@ -35,8 +35,14 @@ class StoreAgainstModel(RuleBasedStateMachine):
         self.stacks = {CURRENT: []}  # for each pointer, its history and then its version
 
     def teardown(self):
-        self.patch.undo()
-        self.folder.cleanup()
+        """Every order ends with a default `gc`, and then with one when everything is old."""
+        try:
+            for wait in (0, 40) if self.versions else ():
+                self.wait_and_collect(wait, 30)
+                self.the_store_agrees()
+        finally:
+            self.patch.undo()
+            self.folder.cleanup()
 
     def add(self, name, user=None, images=()):
         assert name not in self.ever
@@ -49,7 +55,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
 
     def note_carried(self):
         for user, stack in self.stacks.items():
-            if user and (name := registry.resolve(self.store, alias=user)["model"]) != stack[-1]:
+            if user and (name := registry.resolve(self.store, alias=user).model) != stack[-1]:
                 stack[-1] = self.add(name, user, self.images(user))
 
     @initialize()
@@ -95,7 +101,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
     @rule(data=st.data())
     def promote(self, data):
         name = data.draw(st.sampled_from([name for name, version in self.versions.items() if not version.user]))
-        registry.promote(self.store, name)
+        pointers.promote(self.store, name)
         if name != self.stacks[CURRENT][-1]:
             self.stacks[CURRENT].append(name)
         carry_lessons(self.store)
@@ -106,19 +112,19 @@ class StoreAgainstModel(RuleBasedStateMachine):
         alias = data.draw(st.sampled_from(list(self.stacks)))
         stack = self.stacks[alias]
         if alias and len(stack) == 1 and len(self.images(alias)) == 1:
-            stack[0] = self.add(registry.rollback(self.store, alias)["model"], alias)
+            stack[0] = self.add(pointers.rollback(self.store, alias).model, alias)
         elif len(stack) > 1 and stack[-2] in self.versions:
-            assert registry.rollback(self.store, alias)["model"] == stack[-2]
+            assert pointers.rollback(self.store, alias).model == stack[-2]
             stack.pop()
         else:
             with pytest.raises(WordsightError, match="no earlier version|no version"):
-                registry.rollback(self.store, alias)
+                pointers.rollback(self.store, alias)
         carry_lessons(self.store)
         self.note_carried()
 
     @rule(data=st.data(), text=st.sampled_from([b"", b"{,}", b"[]", b'{"format": 1}']))
     def damage_and_restore(self, data, text):
-        paths = [*map(registry.pointer_path, self.stacks), *(f"models/{name}/model.json" for name in self.versions)]
+        paths = [*map(aliases.path_of, self.stacks), *(f"models/{name}/model.json" for name in self.versions)]
         path = data.draw(st.sampled_from(paths))
         whole = self.store.read(path)
         self.store.write(path, text)
@@ -131,7 +137,7 @@ class StoreAgainstModel(RuleBasedStateMachine):
     @rule(user=USERS)
     def lose_classifiers_and_repair(self, user):
         if self.images(user):
-            path = f"{registry.resolve(self.store, alias=user)['tables']['classifiers']}/part-00000.parquet"
+            path = f"{registry.resolve(self.store, alias=user).tables['classifiers']}/part-00000.parquet"
             whole = self.store.read(path)
             self.store.remove(path)
             assert list(carry_lessons(self.store)) == [user]
@@ -156,13 +162,13 @@ class StoreAgainstModel(RuleBasedStateMachine):
 
     @invariant()
     def the_store_agrees(self):
-        assert {version["model"] for version in registry.versions(self.store)} == set(self.versions)
-        assert {CURRENT, *registry.aliases(self.store)} == set(self.stacks)
+        assert {version.model for version in registry.versions(self.store)} == set(self.versions)
+        assert {CURRENT, *aliases.read_all(self.store)} == set(self.stacks)
         for alias, stack in self.stacks.items():
             model = load(self.store.uri, alias=alias)
             assert model.version == stack[-1] and taught_words(model) == set(dict(self.images(alias)))
-            assert model.record.get("base", model.version) == self.stacks[CURRENT][-1]
+            assert (model.record.base or model.version) == self.stacks[CURRENT][-1]
 
 
 TestStoreAgainstModel = StoreAgainstModel.TestCase
-TestStoreAgainstModel.settings = settings(max_examples=8, stateful_step_count=18)
+TestStoreAgainstModel.settings = settings(max_examples=14, stateful_step_count=18)

@@ -2,6 +2,7 @@
 
 import base64
 import bz2
+import io
 import logging
 import os
 import re
@@ -13,6 +14,7 @@ from contextlib import suppress
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
+import pyarrow.parquet as pq
 import pytest
 from apache_beam.portability.api import beam_job_api_pb2
 from apache_beam.runners.portability.local_job_service import BeamJob, LocalJobServicer
@@ -20,11 +22,11 @@ from apache_beam.runners.portability.local_job_service import BeamJob, LocalJobS
 from infra import local
 from tests.helpers import finish, save_image, start, write
 from wordsight.io.redact import holds_credentials
-from wordsight.pipelines.engines.beam import write_all
+from wordsight.pipelines.engines.beam import run_tasks
 from wordsight.pipelines.ingest import shards
 from wordsight.pipelines.ingest.sources import Listing
 from wordsight.schemas.config import EngineConfig, InputConfig
-from wordsight.store import tables
+from wordsight.store.building import Draft
 from wordsight.store.store import Store
 
 FOLDER = "tables/frames/test"
@@ -78,11 +80,11 @@ def unpacked(data):
 
 
 def planned(store, images):
-    return shards.plan(store, FOLDER, Listing(images).inventory(store), {}, InputConfig())
+    return shards.plan_frames(Draft(store, FOLDER), FOLDER, Listing(images).inventory(store), InputConfig())
 
 
 def frames_written(store):
-    return sum(shard.rows for shard in tables.finished_shards(store, FOLDER).values())
+    return sum(pq.read_table(io.BytesIO(store.read(f"{FOLDER}/{name}"))).num_rows for name in store.list(FOLDER))
 
 
 @pytest.fixture
@@ -101,12 +103,12 @@ def test_the_graph_holds_no_s3_key_and_its_tasks_run_on_a_workers_own(images, ke
     store, secret = Store(f"{keyed}/store"), minio.environment["AWS_SECRET_ACCESS_KEY"].encode()
     [task] = planned(store, f"{keyed}/{images}")
     with caplog.at_level(logging.INFO, "wordsight"):
-        write_all(store, [task], EngineConfig(beam_options=service.options))
+        run_tasks(store, [task], EngineConfig(beam_options=service.options))
     graph = unpacked(service.requests[0])
     assert b"telltale.png" in graph and b"telltale.png" not in service.requests[0]  # so the parcels were opened
     assert secret in unpacked(task.packed) and secret not in graph and b"wordsight:" not in graph
     assert f"Started the Beam job {service.jobs[0]._job_id}" in caplog.text
-    shards.write_frames(task.without_credentials())
+    task.without_credentials().run()
     assert frames_written(store) == 1
 
 
@@ -114,7 +116,7 @@ def test_the_graph_holds_no_s3_key_and_its_tasks_run_on_a_workers_own(images, ke
 def test_a_runner_on_this_machine_uses_the_keys_in_the_uri(options, keyed, monkeypatch):
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "wrong")
     store = Store(f"{keyed}/store")
-    write_all(store, planned(store, f"{keyed}/images"), EngineConfig(beam_options=options))
+    run_tasks(store, planned(store, f"{keyed}/images"), EngineConfig(beam_options=options))
     assert frames_written(store) == 1
 
 
@@ -125,7 +127,7 @@ def test_a_signed_url_is_read_by_the_driver_and_never_sent(service, tmp_path):
         threading.Thread(target=server.serve_forever, daemon=True).start()
         store = Store(tmp_path / "store")
         tasks = planned(store, f"http://{local.HOST}:{server.server_port}/set.tar.gz?X-Amz-Signature=0123456789")
-        write_all(store, tasks, EngineConfig(beam_options=service.options))
+        run_tasks(store, tasks, EngineConfig(beam_options=service.options))
         server.shutdown()
     assert frames_written(store) == 1 and not service.requests
 
@@ -151,7 +153,7 @@ def test_a_signal_during_submission_cancels_the_job(service, tmp_path):
     store, handler = Store(tmp_path / "store"), signal.getsignal(signal.SIGINT)
     service.on_run = lambda job: os.kill(os.getpid(), signal.SIGINT)
     with pytest.raises(KeyboardInterrupt):
-        write_all(store, planned(store, str(tmp_path / "set")), EngineConfig(beam_options=service.options))
+        run_tasks(store, planned(store, str(tmp_path / "set")), EngineConfig(beam_options=service.options))
     assert service.jobs[0].state == JobState.CANCELLED and signal.getsignal(signal.SIGINT) is handler
 
 
@@ -171,5 +173,5 @@ def test_dask_workers_read_with_their_own_keys_and_the_jobs_key_is_printed(keyed
     store = Store(f"{keyed}/store")
     with local.dask({}, workers=1) as dask, caplog.at_level(logging.INFO, "wordsight"):
         options = ("--runner=DaskRunner", f"--dask_client_address={dask.address}")
-        write_all(store, planned(store, f"{keyed}/images"), EngineConfig(beam_options=options))
+        run_tasks(store, planned(store, f"{keyed}/images"), EngineConfig(beam_options=options))
     assert frames_written(store) == 1 and re.search(r"Started the Beam job \S*[0-9a-f]{16}", caplog.text)

@@ -17,7 +17,7 @@ from wordsight.transforms.encoders.streams import Stream, bundle
 without_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine whose torch has no GPU")
 MAP = """
 import json, os
-from wordsight.pipelines.cluster import Cluster
+from wordsight.pipelines.engines.cluster import Cluster
 from wordsight.schemas.config import EngineConfig
 
 with Cluster(EngineConfig(workers=1)) as cluster:
@@ -77,7 +77,7 @@ def test_every_kind_of_worker_fails_on_a_gpu_that_torch_cannot_use(shapes, tmp_p
     for result in (actor, trial):
         assert result.err.splitlines()[-1].startswith("wordsight: error: a worker on")
         assert "Most likely" in result.err and "Traceback" not in result.err
-    assert "Searching settings" in trial.err
+    assert "Trying settings" in trial.err
     assert task.returncode and "Most likely" in task.stderr
 
 

@@ -6,12 +6,13 @@ import numpy as np
 import pytest
 
 import wordsight
-from wordsight.pipelines.train.fit import chosen_setting, load_dataset
+from wordsight.pipelines.train.fit import chosen
+from wordsight.pipelines.train.inputs import Inputs
 from wordsight.schemas.config import RegistryConfig
 from wordsight.transforms.gate.exam import Candidate
 from wordsight.transforms.gate.objections import weigh
-from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import refit
+from wordsight.transforms.training.fitting import fit_everything
+from wordsight.transforms.training.recipes import make_dataset
 
 VAGUE = [
     "It is a small object.",
@@ -28,8 +29,8 @@ VAGUE = [
 class RealSet:
     def __init__(self, store):
         model = wordsight.load(store)
-        self.data = load_dataset(model.config, *map(model.table, ("frames", "descriptions", "features")))
-        self.setting, self.said = chosen_setting(model.record), self.data.said
+        self.data = Inputs.of_version(model.store, model.record).as_published()
+        self.choice, self.said = chosen(model.record), self.data.said
         self.names = np.random.default_rng(0).permutation(self.data.described_objects).tolist()
         self.whole = self.version()
 
@@ -40,8 +41,8 @@ class RealSet:
         frames = [(data.frame_ids[i], prefix + owners[i], data.categories[data.objects[i]]) for i in rows]
         said = [(prefix + name, None, text) for name, text in said or self.said if name in objects]
         vectors = data.vectors if vectors is None else vectors
-        changed = Dataset.of(data.config, frames, vectors[rows], data.has_depth[rows], said)
-        return Candidate(changed, refit(changed, self.setting).at(0.2), self.setting, 0.2)
+        changed = make_dataset(data.config, frames, vectors[rows], data.has_depth[rows], said)
+        return Candidate(changed, fit_everything(changed, self.choice.setting).at(self.choice.level), self.choice)
 
     def misassigned(self, share):
         rng = np.random.default_rng(0)

@@ -11,7 +11,7 @@ from wordsight.transforms.encoders.streams import Stream, bundle
 from wordsight.transforms.evaluation.published import score_word
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.text.words import paper_words
-from wordsight.transforms.training.recipes.paper import PaperLabels, choose_negatives
+from wordsight.transforms.training.recipes.paper import PaperLabels, PaperRecipe, choose_negatives
 
 
 def test_the_tokeniser_reproduces_the_authors_file(data):
@@ -23,7 +23,7 @@ def test_the_tokeniser_reproduces_the_authors_file(data):
 
 
 def test_the_authors_counts_of_words(data):
-    labels = PaperLabels(documents := recorded.documents(data), np.arange(1492))
+    labels = PaperLabels(PaperRecipe(documents := recorded.documents(data)), np.arange(1492))
     assert (len(documents.corpus.stems), np.count_nonzero(labels.positive_frames()), len(labels.vocabulary())) == (
         1899,
         418,
@@ -130,7 +130,7 @@ def check_paper_run(data, store, *options):
         tables["classifiers"]["threshold"].to_pylist()
     ) == {0.5}
     model = load(store)
-    assert len(set(model.record["weights"].values())) == 4
+    assert len(set(model.record.weights.values())) == 4
     stem = data / "uw/rgbd-dataset/apple/apple_1" / tables["features"]["frame_id"][0].as_py()
     scene = model.look([tuple(f"{stem}_{role}crop.png" for role in ("", "depth", "mask"))])
     np.testing.assert_allclose(scene.vectors[0], tables["features"]["vector"][0].as_py(), atol=0.02)

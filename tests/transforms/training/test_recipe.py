@@ -9,15 +9,18 @@ from hypothesis import strategies as st
 from sklearn.metrics import average_precision_score, precision_recall_fscore_support
 
 from tests.helpers import COLOURS, generated, settings
-from wordsight.transforms.evaluation import categories, heldout, metrics
+from wordsight.transforms.evaluation import categories, heldout
+from wordsight.transforms.evaluation.metrics import Tally
 from wordsight.transforms.evaluation.picking import pick
 from wordsight.transforms.grounding.classifiers import sigmoid
-from wordsight.transforms.text.words import tokeniser_for
-from wordsight.transforms.training.dataset import Corpus, Dataset
-from wordsight.transforms.training.fitting import Problem, Setting, grid, refit, vocabulary
+from wordsight.transforms.training.corpus import Corpus
+from wordsight.transforms.training.documents import Truth
+from wordsight.transforms.training.fitting import Problem, fit_everything
+from wordsight.transforms.training.recipes import make_dataset, recipe_for, tokeniser_for
+from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.recipes.shares import Shares
 from wordsight.transforms.training.sampling import assign_folds
-from wordsight.transforms.training.tuning import Validator, running_order
+from wordsight.transforms.training.tuning import Validator, grid, running_order
 
 SETTING = Setting(8, 0.3, 1)
 PAPER = (
@@ -35,8 +38,8 @@ def trials_of(data):
 
 
 def held_out(data):
-    trials, stems = trials_of(data), vocabulary(data)
-    return heldout.summarise(data, stems, [[heldout.score_fold(data, 0, fold, trials, stems) for fold in range(4)]])
+    trials = trials_of(data)
+    return heldout.summarise(data, [[heldout.score_fold(data, 0, fold, trials) for fold in range(4)]])
 
 
 def with_texts(data, texts, objects=None):
@@ -46,7 +49,7 @@ def with_texts(data, texts, objects=None):
 
 def small(descriptions, **options):
     frames = [(f"{name}_{view}", name, None) for name in sorted({row[0] for row in descriptions}) for view in range(2)]
-    return Dataset.of(
+    return make_dataset(
         settings(**options), frames, np.zeros((len(frames), 42), np.float32), np.zeros(len(frames), bool), descriptions
     )
 
@@ -67,7 +70,7 @@ def test_a_word_on_a_general_stop_list_is_learnt_only_if_it_tells_objects_apart(
         [(name, None, f"esto es un objeto {word}") for name, word in (("a", "largo"), ("b", "rojo")) for _ in range(6)],
         language="es",
     )
-    assert data.corpus.spellings[vocabulary(data)].tolist() == ["largo", "objeto", "rojo"]
+    assert data.corpus.spellings[recipe_for(data).vocabulary()].tolist() == ["largo", "objeto", "rojo"]
 
 
 def test_folds_hold_whole_objects_and_every_category():
@@ -102,25 +105,42 @@ def test_nothing_fitted_for_a_fold_depends_on_its_objects(assignments):
 
 def test_scores_are_high_and_fall_to_chance_when_descriptions_are_shuffled():
     data = generated()
-    scores = held_out(data)[1]["scores"]
-    assert scores["top1"]["mean"] > 0.75 and scores["f1"]["mean"] > 0.95
+    scores = held_out(data)[1].scores
+    assert scores["top1"].mean > 0.75 and scores["f1"].mean > 0.95
     moves = (np.random.default_rng(seed).permutation(48) for seed in range(4))
-    shuffled = [held_out(with_texts(data, data.corpus.texts, move[data.corpus.objects]))[1]["scores"] for move in moves]
-    assert np.mean([s["top1"]["mean"] for s in shuffled]) == pytest.approx(1 / 6, abs=0.05)
+    shuffled = [held_out(with_texts(data, data.corpus.texts, move[data.corpus.objects]))[1].scores for move in moves]
+    assert np.mean([s["top1"].mean for s in shuffled]) == pytest.approx(1 / 6, abs=0.05)
 
 
 def test_a_word_of_one_object_is_trained_and_listed_as_untested():
     data = generated()
     texts = [f"{text} zorp" if i == 0 else text for i, text in zip(data.corpus.objects, data.corpus.texts, strict=True)]
-    row = next(row for row in held_out(with_texts(data, texts))[0] if row["word"] == "zorp")
-    assert (row["status"], row["objects"], row.get("f1")) == ("too few objects", 1, None)
+    row = next(row for row in held_out(with_texts(data, texts))[0] if row.word == "zorp")
+    assert (row.status, row.objects, row.f1) == ("too few objects", 1, None)
+
+
+def test_word_scores_are_counted_against_the_same_labels_for_every_recipe():
+    def tested(*assignments):
+        data = generated(settings(*assignments))
+        # The paper's recipe counts one description that repeats a word, and takes "balls" for a word of its own.
+        texts = [text.replace("the ball", "the balls").replace("it is red", "red, red") for text in data.corpus.texts]
+        texts[0] += " shiny shiny"
+        texts[-1] += " shiny shiny"
+        metrics = held_out(with_texts(data, texts))[0]
+        return {
+            (m.word.removesuffix("s"), m.objects, m.positives, m.negatives) for m in metrics if m.status == "tested"
+        }
+
+    default = tested("train.C=8", "train.statistics_weight=0.3")
+    assert default == tested("train.recipe=paper", "train.C=8", "train.statistics_weight=1")
+    assert len(default) == 10 and ("red", 12, 48, 144) in default
 
 
 def test_having_depth_is_not_a_feature():
     """Only red objects have depth in training, and yet depth neither makes a held-out frame red nor unmakes it."""
     data, everything = generated(with_depth=lambda colour, shape: colour == "red"), generated(seed=1)
-    classifiers = refit(data, SETTING).classifiers
-    stripped = everything.vectors * (np.arange(42) < everything.blocks.depth.start)
+    classifiers = fit_everything(data, SETTING).classifiers
+    stripped = everything.vectors * (np.arange(42) < everything.layout.colour_width)
     kept = sigmoid(classifiers.logits(everything.vectors, everything.has_depth))
     lost = sigmoid(classifiers.logits(stripped.astype(np.float32), ~everything.has_depth))
     change = np.abs(kept - lost)[:, np.isin(classifiers.word, COLOURS)]
@@ -129,8 +149,8 @@ def test_having_depth_is_not_a_feature():
 
 def test_a_frame_without_depth_scores_as_if_no_frame_had_any():
     data = generated()
-    bare = replace(data, vectors=data.vectors * (np.arange(42) < data.blocks.depth.start), has_depth=~data.has_depth)
-    logits = [refit(each, SETTING).classifiers.logits(bare.vectors, bare.has_depth) for each in (data, bare)]
+    bare = replace(data, vectors=data.vectors * (np.arange(42) < data.layout.colour_width), has_depth=~data.has_depth)
+    logits = [fit_everything(each, SETTING).classifiers.logits(bare.vectors, bare.has_depth) for each in (data, bare)]
     np.testing.assert_allclose(*logits, atol=1e-4)
 
 
@@ -147,7 +167,7 @@ def test_labels_made_in_blocks_give_the_same_classifiers(monkeypatch):
 def test_word_scores_agree_with_scikit_learn(seed):
     rng = np.random.default_rng(seed)
     probability, counts = rng.integers(0, 10, (40, 1)) / 10, np.vstack([[2], rng.integers(0, 4, (39, 1))])
-    scores = metrics.word_scores(metrics.tally(probability, np.array([0.45]), counts, counts / 4))
+    scores = Tally.of(probability, np.array([0.45]), Truth(counts >= 2, counts == 0, counts / 4)).scores()
     true, scored = counts[counts != 1] >= 2, probability[counts != 1]
     expected = [
         *precision_recall_fscore_support(true, scored >= 0.45, average="binary", zero_division=0)[:3],
@@ -158,10 +178,10 @@ def test_word_scores_agree_with_scikit_learn(seed):
 
 def test_picking_scores_one_for_a_perfect_model_and_chance_for_ties():
     data, rows = generated(), np.arange(192)
-    perfect = pick(data, rows, lambda i: (data.objects == data.corpus.objects[i]).astype(float), [0]).scores
-    tied = pick(data, rows, lambda i: np.zeros(192), [0]).scores
-    assert [perfect[name].mean() for name in ("top1", "mrr", "candidates")] == [1, 1, 6]
-    assert [tied[name].mean() for name in ("top1", "top1_of_5", "mrr")] == pytest.approx(
+    perfect = pick(data, rows, lambda i: (data.objects == data.corpus.objects[i]).astype(float), [0])
+    tied = pick(data, rows, lambda i: np.zeros(192), [0])
+    assert (perfect.top1.mean(), perfect.mrr.mean(), perfect.candidates) == (1, 1, 6)
+    assert [tied.scores()[name].mean() for name in ("top1", "top1_of_5", "mrr")] == pytest.approx(
         [1 / 6, 1 / 5, 2.45 / 6], abs=0.015
     )
 
@@ -172,11 +192,8 @@ def test_category_trials_compare_colour_depth_and_both():
         "****** trial 1 ******\r\nball_0\r\nbox_1\r\ncan_2\r\n\r\n****** trial 2 ******\nring_3\nstar_4\npear_1\n"
     )
     summary = categories.summarise(data, [categories.recognise(data, trial) for trial in trials], official=True)[1]
-    assert (
-        summary["scores"]["colour"]["mean"] < 0.4
-        and summary["scores"]["depth"]["mean"] == summary["scores"]["both"]["mean"] == 1
-    )
-    assert (summary["repeats"], summary["tested_objects"], summary["whole_set"]) == (2, 5, False)
+    assert summary.scores["colour"].mean < 0.4 and summary.scores["depth"].mean == summary.scores["both"].mean == 1
+    assert (summary.repeats, summary.tested_objects, summary.whole_set) == (2, 5, False)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,63 @@
+"""What earlier releases wrote and documented still works. released/make_format_1.py made the store."""
+
+import json
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import wordsight
+from tests.helpers import ROOT, cli, current, published
+from tests.test_docs import run_examples
+from wordsight.store import gc, registry, runs
+from wordsight.store.store import Store
+
+RELEASE = "03d5324"
+
+
+@pytest.fixture
+def released(tmp_path):
+    shutil.unpack_archive(Path(__file__).with_name("released") / "format-1.zip", tmp_path)
+    return tmp_path
+
+
+def assert_same_answers(folder):
+    recorded = json.loads((folder / "answers.json").read_text())
+    views = [(folder / path, folder / path.replace("_crop", "_depthcrop")) for path in recorded["scene"]]
+    scene = wordsight.load(folder / "store", alias="ana").look([*views, folder / recorded["scene"][0]])
+    found = {(row["index"], row["word"]): row["probability"] for row in scene.describe(top=100).to_dicts()}
+    expected = {(row["index"], row["word"]): row["probability"] for row in recorded["words"]}
+    assert len(expected) > 50 and found == pytest.approx(expected, abs=1e-3)
+    assert scene.resolve("bring me my meds").filter("fits")["index"][0] in (0, 4)
+
+
+def test_a_released_store_opens_whole_and_gives_the_same_probabilities(released):
+    store = Store.open(released / "store")
+    assert [registry.is_whole(store, version) for version in registry.versions(store, pytest.fail)] == [True, True]
+    assert [run.outcome for run in runs.read_all(store, pytest.fail)] == ["published"]
+    assert len(wordsight.load(store.uri, alias="robot").search("blue")) == 10
+    cli("report", "--store", store.uri, "--output", released / "report.html")
+    gc.collect(store, 0, dry_run=False)
+    published(store.uri, current(store.uri)["tables"])
+    assert_same_answers(released)
+
+
+def test_a_new_run_on_a_released_store_encodes_and_fits_nothing_again(released):
+    settings = {"encoder.model": str(released / "network"), "encoder.size": 56, "encoder.precision": "float32"}
+    run = wordsight.run(released / "images", released / "descriptions.csv", released / "store", settings=settings)
+    assert (run.stages.extract.computed, run.stages.extract.reused, run.stages.train.computed) == (0, 16, 0)
+    assert run.outcome == "published" and list(run.users) == ["ana"]
+    assert_same_answers(released)
+
+
+@pytest.mark.slow
+def test_every_example_in_the_released_docs_runs(after_demo, tmp_path):
+    def git(*arguments):
+        return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True)
+
+    pages = re.findall(r"(?m)^(?:README|docs/\w+)\.md$", git("ls-tree", "-r", "--name-only", RELEASE))
+    assert len(pages) == 10
+    for number, page in enumerate(pages):
+        run_examples(git("show", f"{RELEASE}:{page}"), shutil.copytree(after_demo, tmp_path / str(number)))
