@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from wordsight.schemas.errors import WordsightError
+from wordsight.transforms import onednn
 
 # The likely cause and the way out, by a phrase in CUDA's own error.
 GPU_FAULTS = {
@@ -51,17 +52,14 @@ def half_precision(device: torch.device) -> torch.dtype:
     """The 16-bit type that this device computes natively, or float32 if it has none."""
     if device.type == "cuda":
         return torch.float16
-    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-
-
-def has_onednn(x: Tensor) -> bool:
-    return x.is_cpu and x.dtype != torch.float64 and x.numel() > 0 and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    has_bfloat16 = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if has_bfloat16 else torch.float32
 
 
 def inner(a: Tensor, b: Tensor) -> Tensor:
-    """`a @ b.T`. Torch sends float32 to MKL, which runs at under half of oneDNN's rate on AMD processors."""
-    if has_onednn(a) and b.numel():
-        return torch.ops.mkldnn._linear_pointwise(a, b, None, "none", [], "")
+    """`a @ b.T`, through oneDNN where that is possible, since it is faster."""
+    if onednn.accepts(a) and b.numel() > 0:
+        return onednn.linear(a, b)
     return a @ b.T
 
 
@@ -69,13 +67,11 @@ class Product:
     """`inner(a, matrix)` for many `a`, with the matrix laid out once. It can add a bias and apply GELU."""
 
     def __init__(self, matrix: Tensor) -> None:
-        self.packed = has_onednn(matrix)
-        self.matrix = torch.ops.mkldnn._reorder_linear_weight(matrix.contiguous(), 1024) if self.packed else matrix
+        self.packed = onednn.accepts(matrix)
+        self.matrix = onednn.pack(matrix) if self.packed else matrix
 
     def __call__(self, a: Tensor, bias: Tensor | None = None, gelu: bool = False) -> Tensor:
         if self.packed:
-            return torch.ops.mkldnn._linear_pointwise(
-                a, self.matrix, bias, "gelu" if gelu else "none", [], "none" * gelu
-            )
+            return onednn.linear(a, self.matrix, bias, gelu)
         product = torch.nn.functional.linear(a, self.matrix, bias)
         return torch.nn.functional.gelu(product) if gelu else product

@@ -2,31 +2,29 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
-from functools import partial
 from typing import TypeVar
 
 import numpy as np
 import torch
-from loky import get_reusable_executor
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.devices import best_device, half_precision
+from wordsight.transforms.encoders.batches import decoders, prepared_batches
 from wordsight.transforms.encoders.fast import for_inference
 from wordsight.transforms.encoders.streams import Stream
 from wordsight.transforms.images.pixels import Pixels
-from wordsight.transforms.images.prepare import Prepared, prepare_all
+from wordsight.transforms.images.prepare import Prepared
 from wordsight.transforms.images.vector import VectorLayout
 
 T = TypeVar("T")
-DECODED_TOGETHER = 16
-
-
-def _decoders(count: int) -> Executor:
-    """One pool for the whole process. Its members leave by themselves when they are idle."""
-    return get_reusable_executor(count, timeout=10, env={"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"})
+# Frames in a batch when images are USUAL_SIDE pixels wide. Larger images get fewer, so as to take the same memory.
+USUAL_SIDE = 112
+GPU_BATCH = 256
+CPU_BATCH = 16
+SMALLEST_BATCH = 4
+IMAGES_IN_A_FRAME = 2  # colour and depth
 
 
 @contextmanager
@@ -45,7 +43,12 @@ def exact_convolutions() -> Iterator[None]:
 
 
 class Encoder:
-    """`weights` holds the bundle under "pretrained", and fine-tuned weights under "colour" and "depth"."""
+    """Turns frames into vectors, laid out as `VectorLayout` says.
+
+    `weights` holds a bundle (see `streams.bundle`) under "pretrained". If it also holds fine-tuned weights under
+    "colour" and "depth", each stream has a network of its own. Otherwise one network serves as both.
+    `batch` is a number of frames, and is halved whenever the device runs out of memory.
+    """
 
     def __init__(
         self,
@@ -57,10 +60,10 @@ class Encoder:
         self.settings = settings
         self.device = device or best_device()
         self.dtype = half_precision(self.device) if settings.precision == "auto" else torch.float32
-        self.batch = batch or max(4, (256 if self.device.type == "cuda" else 16) * 112**2 // settings.size**2)
-        self.colour = self.depth = self._stream(weights, "colour")
-        if "colour" in weights:
-            self.depth = self._stream(weights, "depth")
+        self.batch = batch or _default_batch(self.device, settings.size)
+        self.colour = self._stream(weights, "colour")
+        is_fine_tuned = "colour" in weights
+        self.depth = self._stream(weights, "depth") if is_fine_tuned else self.colour
         self._computing = threading.Lock()
 
     def _stream(self, weights: dict[str, bytes], name: str) -> Stream:
@@ -69,16 +72,20 @@ class Encoder:
     def encode(self, frames: Sequence[Prepared]) -> tuple[np.ndarray, np.ndarray]:
         """Vectors (frames, width), and whether each frame has depth."""
         has_depth = np.array([frame.depth is not None for frame in frames])
-        colours, depths = [f.colour for f in frames], [f.depth for f in frames if f.depth is not None]
-        if self.depth is self.colour or not depths:
-            outputs = self._run(self.colour, colours + depths)
-        else:
-            outputs = np.concatenate([self._run(self.colour, colours), self._run(self.depth, depths)])
-        colour, depth = outputs[: len(frames)], np.zeros_like(outputs[: len(frames)])
-        depth[has_depth] = outputs[len(frames) :]
-        histograms, sizes = np.stack([f.histogram for f in frames]), np.stack([f.size for f in frames])
-        layout = VectorLayout.of_streams(self.settings, colour.shape[1])
-        return layout.join({"colour": colour, "histogram": histograms, "depth": depth, "size": sizes}), has_depth
+        colour_images = [frame.colour for frame in frames]
+        depth_images = [frame.depth for frame in frames if frame.depth is not None]
+        colour_outputs, depth_outputs = self._run_both(colour_images, depth_images)
+
+        depth_or_zeros = np.zeros_like(colour_outputs)
+        depth_or_zeros[has_depth] = depth_outputs
+        blocks = {
+            "colour": colour_outputs,
+            "histogram": np.stack([frame.histogram for frame in frames]),
+            "depth": depth_or_zeros,
+            "size": np.stack([frame.size for frame in frames]),
+        }
+        layout = VectorLayout.of_streams(self.settings, stream_width=colour_outputs.shape[1])
+        return layout.join(blocks), has_depth
 
     def encode_all(
         self, items: Sequence[T], read: Callable[[T], Pixels], processes: int = 0
@@ -87,34 +94,53 @@ class Encoder:
 
         A GPU needs `processes` for that instead: the steps are so short that threads only contend for the interpreter.
         """
-        step, results, load = self.batch, [], partial(prepare_all, read=read, settings=self.settings)
-        with nullcontext(_decoders(processes)) if processes else ThreadPoolExecutor(1) as pool:
+        vectors, has_depth = [], []
+        with decoders(processes) as pool:
+            for frames in prepared_batches(items, read, self.settings, self.batch, pool):
+                batch_vectors, batch_has_depth = self.encode(frames)
+                vectors.append(batch_vectors)
+                has_depth.append(batch_has_depth)
+        return np.concatenate(vectors), np.concatenate(has_depth)
 
-            def begin(start: int) -> Iterator[list[Prepared]]:
-                batch = items[start : start + step]
-                return pool.map(load, [batch[i : i + DECODED_TOGETHER] for i in range(0, len(batch), DECODED_TOGETHER)])
-
-            coming = begin(0)
-            for start in range(0, len(items), step):
-                ready, coming = coming, begin(start + step)
-                results.append(self.encode([frame for part in ready for frame in part]))
-        return np.concatenate([r[0] for r in results]), np.concatenate([r[1] for r in results])
+    def _run_both(self, colours: list[np.ndarray], depths: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The outputs for the colour images and for the depth images. A shared network takes them in one pass."""
+        if depths and self.depth is not self.colour:
+            return self._run(self.colour, colours), self._run(self.depth, depths)
+        outputs = self._run(self.colour, colours + depths)
+        return outputs[: len(colours)], outputs[len(colours) :]
 
     def _run(self, stream: Stream, images: list[np.ndarray]) -> np.ndarray:
-        start, size = self.settings.border // 2, self.settings.size
-        staged = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
-        np.stack([image[start : start + size, start : start + size] for image in images], out=staged.numpy())
+        """(images, the stream's width) float32."""
+        crops = self._centre_crops(images)
         float32_on_gpu = self.device.type == "cuda" and self.dtype == torch.float32
-        with self._computing, torch.inference_mode(), exact_convolutions() if float32_on_gpu else nullcontext():
-            while True:
-                try:
-                    parts = [stream(part.to(self.device, non_blocking=True)) for part in staged.split(2 * self.batch)]
-                    break
-                except torch.OutOfMemoryError:
-                    if self.batch == 1:
-                        raise
-                    self.batch //= 2
-            outputs = torch.cat(parts).cpu().numpy()
+        precision = exact_convolutions() if float32_on_gpu else nullcontext()
+        with self._computing, torch.inference_mode(), precision:
+            outputs = torch.cat(self._run_in_parts(stream, crops)).cpu().numpy()
         if not np.isfinite(outputs).all():
             raise WordsightError(f"the encoder's output is not finite in {self.dtype}; try encoder.precision=float32")
         return outputs
+
+    def _centre_crops(self, images: list[np.ndarray]) -> torch.Tensor:
+        """(images, size, size, 3) uint8, without the border. Pinned memory lets a GPU copy while it computes."""
+        size = self.settings.size
+        margin = self.settings.border // 2
+        centre = slice(margin, margin + size)
+        crops = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")
+        np.stack([image[centre, centre] for image in images], out=crops.numpy())
+        return crops
+
+    def _run_in_parts(self, stream: Stream, crops: torch.Tensor) -> list[torch.Tensor]:
+        """The outputs for each batch of crops. If memory runs out, it starts again with smaller batches."""
+        while True:
+            parts = crops.split(IMAGES_IN_A_FRAME * self.batch)
+            try:
+                return [stream(part.to(self.device, non_blocking=True)) for part in parts]
+            except torch.OutOfMemoryError:
+                if self.batch == 1:
+                    raise
+                self.batch //= 2
+
+
+def _default_batch(device: torch.device, side: int) -> int:
+    usual = GPU_BATCH if device.type == "cuda" else CPU_BATCH
+    return max(SMALLEST_BATCH, usual * USUAL_SIDE**2 // side**2)

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from wordsight.transforms.devices import Product, has_onednn
+from wordsight.transforms import onednn
+from wordsight.transforms.devices import Product
 from wordsight.transforms.encoders.streams import Stream
 
 
@@ -12,7 +13,8 @@ class PackedLinear(nn.Module):
 
     def __init__(self, layer: nn.Linear, gelu: bool) -> None:
         super().__init__()
-        self.product, self.gelu = Product(layer.weight.detach()), gelu
+        self.product = Product(layer.weight.detach())
+        self.gelu = gelu
         self.bias = None if layer.bias is None else layer.bias.detach()
 
     def forward(self, x: Tensor) -> Tensor:
@@ -20,22 +22,37 @@ class PackedLinear(nn.Module):
 
 
 def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> Stream:
+    """Changes the stream in place and returns it. It cannot be trained or saved afterwards."""
     stream.requires_grad_(False).to(device)
     stream.dtype = dtype
     stream.network.to(dtype=dtype, memory_format=torch.channels_last)
-    for name, layer in stream.network.named_modules():
-        # The keys' bias cancels in the softmax. DINOv2's is large enough to round away the scores in 16 bits.
-        if name.endswith((".key", ".k_proj")):
-            layer.bias = None
-    if not has_onednn(stream.mean):
-        return stream
-    if stream.family == "dinov2" and dtype == torch.bfloat16:
-        stream.network.set_attn_implementation("eager")  # the fused kernel is slower on so few tokens
-    for parent in list(stream.network.modules()):
-        for name, child in parent.named_children():
-            if type(child) is nn.Linear:
-                gelu = name == "fc1" and type(getattr(parent, "activation_fn", None)).__name__ == "GELUActivation"
-                setattr(parent, name, PackedLinear(child, gelu))
-                if gelu:
-                    parent.activation_fn = nn.Identity()
+    _drop_key_biases(stream.network)
+    if onednn.accepts(torch.ones(1, device=device, dtype=dtype)):
+        if stream.family == "dinov2" and dtype == torch.bfloat16:
+            stream.network.set_attn_implementation("eager")  # the fused kernel is slower on so few tokens
+        _pack_linear_layers(stream.network)
     return stream
+
+
+def _drop_key_biases(network: nn.Module) -> None:
+    """The bias of attention's keys cancels in the softmax, and DINOv2's rounds the scores away in 16 bits."""
+    for name, layer in network.named_modules():
+        if name.endswith((".key", ".k_proj")):
+            layer.register_parameter("bias", None)
+
+
+def _pack_linear_layers(network: nn.Module) -> None:
+    for parent in list(network.modules()):
+        for name, child in parent.named_children():
+            if type(child) is not nn.Linear:  # torch's own attention reads its subclass's weights directly
+                continue
+            gelu = _is_followed_by_gelu(parent, name)
+            setattr(parent, name, PackedLinear(child, gelu))
+            if gelu:
+                parent.activation_fn = nn.Identity()
+
+
+def _is_followed_by_gelu(parent: nn.Module, name: str) -> bool:
+    """Whether the layer is the first in a transformer's MLP, and that uses the exact GELU."""
+    activation = getattr(parent, "activation_fn", None)
+    return name == "fc1" and type(activation).__name__ == "GELUActivation"

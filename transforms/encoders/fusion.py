@@ -1,5 +1,7 @@
 """The fusion layers of Eitel et al., fitted on the outputs of frozen streams."""
 
+from typing import NamedTuple
+
 import numpy as np
 import safetensors.torch
 import torch
@@ -9,17 +11,34 @@ from torch.nn.functional import cross_entropy
 from wordsight.schemas.config import FusionConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.devices import best_device, inner
+from wordsight.transforms.encoders.sgd import MOMENTUM, split_evenly, take_step
 from wordsight.transforms.images.vector import VectorLayout
 
 
-def take_step(optimiser: torch.optim.Optimizer, rate: float, progress: float) -> None:
-    """One step. The rate falls tenfold for the last third of training."""
-    group = optimiser.param_groups[0]
-    group["lr"] = rate if progress < 2 / 3 else rate / 10
-    if not nn.utils.clip_grad_norm_(group["params"], 5.0).isfinite():
-        raise WordsightError("training the network diverged; lower fusion.rate")
-    optimiser.step()
-    optimiser.zero_grad()
+class Scaling(NamedTuple):
+    """How the streams' outputs are standardised. Each is (width,), and is saved with the layers under its name."""
+
+    mean: Tensor
+    scale: Tensor  # the same for every column of a block
+    is_depth: Tensor
+
+    @classmethod
+    def fit(cls, outputs: np.ndarray, has_depth: np.ndarray, layout: VectorLayout) -> "Scaling":
+        width = outputs.shape[1]
+        mean, scale = torch.zeros(width), torch.zeros(width)
+        for block, columns in layout.columns().items():
+            values = outputs[has_depth, columns] if block.from_depth else outputs[:, columns]
+            if values.size:
+                spread = float(values.var(axis=0).mean()) ** 0.5
+                mean[columns] = torch.tensor(values.mean(axis=0))
+                scale[columns] = 1 / (spread + 1e-6)
+        return cls(mean, scale, is_depth=torch.arange(width) >= layout.colour_width)
+
+    def apply(self, outputs: np.ndarray, has_depth: np.ndarray) -> Tensor:
+        """(frames, width). Missing depth takes the mean, which is zero."""
+        standardised = (torch.tensor(outputs) - self.mean) * self.scale
+        is_missing = self.is_depth & torch.tensor(~has_depth)[:, None]
+        return standardised.masked_fill_(is_missing, 0)
 
 
 def fit_fusion(
@@ -30,7 +49,10 @@ def fit_fusion(
     settings: FusionConfig,
     seed: int,
 ) -> bytes:
-    """Train the two layers to tell the classes apart, and return their weights."""
+    """Train the two layers to tell the classes apart, and return their weights as a safetensors file.
+
+    `outputs` is (frames, width). `has_depth` and `classes` have one value for each frame.
+    """
     names, labels = np.unique(classes, return_inverse=True)
     if len(names) < 2:
         raise WordsightError("fusion layers need at least two categories to learn from; set fusion.streams=none")
@@ -38,40 +60,41 @@ def fit_fusion(
     layers = nn.Sequential(
         nn.Linear(outputs.shape[1], settings.width), nn.ReLU(), nn.Linear(settings.width, len(names))
     )
-    scaling = {"mean": torch.zeros(outputs.shape[1]), "scale": torch.zeros(outputs.shape[1])}
-    scaling["is_depth"] = torch.arange(outputs.shape[1]) >= layout.colour_width
-    for block, columns in layout.columns().items():
-        values = outputs[has_depth, columns] if block.from_depth else outputs[:, columns]
-        if values.size:
-            scaling["mean"][columns] = torch.tensor(values.mean(0))
-            scaling["scale"][columns] = 1 / (float(values.var(0).mean()) ** 0.5 + 1e-6)
+    scaling = Scaling.fit(outputs, has_depth, layout)
 
-    device, rng = best_device(), np.random.default_rng(seed)
-    optimiser = torch.optim.SGD(layers.to(device).parameters(), momentum=0.9, fused=True)
+    device = best_device()
+    rng = np.random.default_rng(seed)
+    optimiser = torch.optim.SGD(layers.to(device).parameters(), momentum=MOMENTUM, fused=True)
     # Where only some frames have depth, hiding it at random keeps its presence from naming the class.
-    hidden = 0.0 if has_depth.all() else 0.5
+    chance_of_hiding = 0.0 if has_depth.all() else 0.5
     for epoch in range(settings.epochs):
-        for rows in np.array_split(rng.permutation(len(labels)), -(-len(labels) // settings.batch)):
-            x = _standardise(outputs[rows], has_depth[rows] & (rng.random(len(rows)) >= hidden), scaling)
-            cross_entropy(layers(x.to(device)), torch.tensor(labels[rows], device=device)).backward()
-            take_step(optimiser, settings.rate, epoch / settings.epochs)
-    return safetensors.torch.save(layers.cpu().state_dict() | scaling)
+        for rows in split_evenly(rng.permutation(len(labels)), settings.batch):
+            shows_depth = has_depth[rows] & (rng.random(len(rows)) >= chance_of_hiding)
+            inputs = scaling.apply(outputs[rows], shows_depth).to(device)
+            loss = cross_entropy(layers(inputs), torch.tensor(labels[rows], device=device))
+            loss.backward()
+            take_step(optimiser, settings.rate, progress=epoch / settings.epochs)
+    return safetensors.torch.save(layers.cpu().state_dict() | scaling._asdict())
 
 
 class Fusion:
-    """Fitted fusion layers: the streams' outputs in, the paper's features out."""
+    """Fitted fusion layers: the streams' outputs in, the paper's features out.
+
+    `output` names the layer that gives the features: "hidden", or "categories" for the last.
+    """
 
     def __init__(self, weights: bytes, output: str) -> None:
-        self.state = safetensors.torch.load(weights)
+        saved = safetensors.torch.load(weights)
         self.output = output
+        self.scaling = Scaling(saved["mean"], saved["scale"], saved["is_depth"])
+        # A layer is saved under its position in the network that `fit_fusion` builds.
+        self.hidden_weight, self.hidden_bias = saved["0.weight"], saved["0.bias"]
+        self.category_weight, self.category_bias = saved["2.weight"], saved["2.bias"]
 
     def __call__(self, outputs: np.ndarray, has_depth: np.ndarray) -> np.ndarray:
-        x = _standardise(outputs, has_depth, self.state)
-        x = inner(x, self.state["0.weight"]).add_(self.state["0.bias"]).relu_()
-        return (x if self.output == "hidden" else inner(x, self.state["2.weight"]) + self.state["2.bias"]).numpy()
-
-
-def _standardise(outputs: np.ndarray, has_depth: np.ndarray, scaling: dict[str, Tensor]) -> Tensor:
-    """Missing depth takes the mean, which is zero."""
-    absent = scaling["is_depth"] & torch.tensor(~has_depth)[:, None]
-    return ((torch.tensor(outputs) - scaling["mean"]) * scaling["scale"]).masked_fill_(absent, 0)
+        """(frames, the layer's width), from (frames, the streams' width)."""
+        inputs = self.scaling.apply(outputs, has_depth)
+        hidden = inner(inputs, self.hidden_weight).add_(self.hidden_bias).relu_()
+        if self.output == "hidden":
+            return hidden.numpy()
+        return (inner(hidden, self.category_weight) + self.category_bias).numpy()
