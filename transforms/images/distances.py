@@ -7,6 +7,7 @@ from wordsight.transforms.images.pictures import Picture
 from wordsight.transforms.images.pixels import BadImage, Pixels
 
 NO_READING = 65535
+MILLIMETRE = 0.001
 # Metres. Centimetres taken for millimetres bring anything on a table nearer than this.
 NEAREST = 0.15
 # For close-up cameras, the nearest distance falls with `input.max_distance` once that is under this many times NEAREST.
@@ -41,7 +42,7 @@ def with_readings(pixels: Pixels, readings: np.ndarray, settings: InputConfig) -
     median = np.partition(on_object, middle)[middle]  # np.median's overhead would show in the time of an ingest
     _check_distance(float(median) * unit, is_float, settings)
 
-    if readings.dtype == np.uint16 and unit == 0.001:
+    if readings.dtype == np.uint16 and unit == MILLIMETRE:
         return pixels.with_depth(readings)
     metres = np.minimum(readings * unit, NO_READING / 1000)
     millimetres = np.rint(metres * 1000).astype(np.uint16)

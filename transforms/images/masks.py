@@ -8,13 +8,15 @@ from wordsight.transforms.images.pictures import Picture, flat_share
 from wordsight.transforms.images.pixels import BadImage, decoding, window_round
 
 # A mask with more levels than this holds a confidence, not labels. One that never reaches FAINT shows only noise.
-MOST_LABELS, FAINT = 32, 32
+MOST_LABELS = 32
+FAINT = 32
 # A piece with this share of the largest one's area is part of the object wherever it lies.
 LARGE_PIECE = 0.05
 # A smaller piece is part of it if the gap between them is at most this many times the piece's length.
 GAP = 2
 # Areas in pixels: of a piece that is no evidence of anything, and of the largest clump that such pieces make by chance.
-DUST, CLUMP = 3, 25
+DUST = 3
+CLUMP = 25
 
 
 def read_mask(picture: Picture) -> np.ndarray:
@@ -61,6 +63,7 @@ def _bounds(mask: np.ndarray) -> tuple[slice, slice]:
 
 
 def _object_pieces(marked: np.ndarray) -> np.ndarray:
+    """True on the large connected pieces, and on the small ones that lie near them."""
     _, labels, stats, _ = cv2.connectedComponentsWithStats(marked)
     areas = stats[:, cv2.CC_STAT_AREA]
     areas[0] = 0  # the background
@@ -68,9 +71,12 @@ def _object_pieces(marked: np.ndarray) -> np.ndarray:
         raise BadImage("mask has only specks, so it marks no object; mend the mask, or leave the image out")
 
     kept = (areas > DUST) & (areas >= LARGE_PIECE * areas.max())
-    while near := [piece for piece in np.flatnonzero((areas > DUST) & ~kept) if _is_near(stats[piece], labels, kept)]:
+    while True:  # a small piece that is kept may bring others within reach
+        undecided = np.flatnonzero((areas > DUST) & ~kept)
+        near = [piece for piece in undecided if _is_near(stats[piece], labels, kept)]
+        if not near:
+            return kept[labels]
         kept[near] = True
-    return kept[labels]
 
 
 def _is_near(piece: np.ndarray, labels: np.ndarray, kept: np.ndarray) -> bool:
@@ -113,6 +119,7 @@ def _border(plane: np.ndarray) -> np.ndarray:
 
 
 def _marked(levels: np.ndarray, lossy: bool) -> np.ndarray:
+    """True where the levels mark the object, whether they are flags, probabilities, logits, labels or shades."""
     if levels.dtype.kind == "b":
         return levels != 0
     if levels.dtype.kind == "f":

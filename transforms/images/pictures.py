@@ -5,16 +5,14 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
-from PIL import Image, TiffImagePlugin
+from PIL import Image
 
-from wordsight.transforms.images.pixels import MAX_PIXELS, BadImage, decoding, open_image, turn_of
+from wordsight.transforms.images.pixels import MAX_PIXELS, BadImage, decoding, turn_of
+from wordsight.transforms.images.tiff import open_any_image
 
 Source = bytes | Image.Image | np.ndarray
 # How much better than the other one alignment must follow the colour image's edges to count as shown.
 CLEARLY_BETTER = 1.5
-
-# Pillow can unpack 64-bit floats, which are numpy's default, but its table of TIFF layouts leaves them out.
-TiffImagePlugin.OPEN_INFO.setdefault((TiffImagePlugin.II, 1, (3,), 1, (64,), ()), ("F", "F;64F"))
 
 
 @dataclass(frozen=True)
@@ -31,7 +29,7 @@ class Picture:
         with decoding():
             if isinstance(source, bytes) and source.startswith(np.lib.format.MAGIC_PREFIX):
                 return cls(_read_npy(source))
-            image = open_image(source) if isinstance(source, bytes) else source
+            image = open_any_image(source) if isinstance(source, bytes) else source
             in_16_bits = any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))  # loading clears `tile`
             image.load()
             return cls(np.asarray(image), image, turn_of(image), in_16_bits)
@@ -61,6 +59,7 @@ class Picture:
 
 
 def turned(array: np.ndarray, turn: Image.Transpose | None) -> np.ndarray:
+    """What `Image.transpose` does, for an array of any type."""
     match turn:
         case Image.Transpose.FLIP_LEFT_RIGHT:
             return np.fliplr(array)

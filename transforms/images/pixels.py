@@ -19,6 +19,7 @@ MARGIN = 0.2
 Box = tuple[int, int, int, int]  # left, top, right, bottom; the last two are exclusive
 
 FORMATS = ("PNG", "JPEG", "WEBP", "TIFF")
+JPEG_SIGNATURE = b"\xff\xd8"
 # For each EXIF orientation, what makes the stored pixels upright.
 TURNS = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -52,39 +53,49 @@ class Pixels:
 
     def check_size(self, role: str, array: np.ndarray) -> None:
         if array.shape != self.colour.shape[:2]:
-            size, expected = ("x".join(map(str, a.shape[1::-1])) for a in (array, self.colour))
-            raise BadImage(f"{role} size is {size}, but its colour image is {expected}")
+            raise BadImage(f"{role} size is {_size_text(array)}, but its colour image is {_size_text(self.colour)}")
 
     def object_box(self) -> Box:
         """The mask's bounds. Without a mask, the image is taken to be a crop with the usual margin."""
         if self.mask is None:
             height, width = self.colour.shape[:2]
-            inset = min(int(max(height, width) * MARGIN / (1 + 2 * MARGIN)), min(height, width) // 3)
+            usual_margin = int(max(height, width) * MARGIN / (1 + 2 * MARGIN))
+            inset = min(usual_margin, min(height, width) // 3)  # a thin crop must keep its middle
             return inset, inset, width - inset, height - inset
-        xs, ys = np.flatnonzero(self.mask.any(0)), np.flatnonzero(self.mask.any(1))
-        return int(xs[0]), int(ys[0]), int(xs[-1]) + 1, int(ys[-1]) + 1
+        columns = np.flatnonzero(self.mask.any(axis=0))
+        rows = np.flatnonzero(self.mask.any(axis=1))
+        return int(columns.min()), int(rows.min()), int(columns.max()) + 1, int(rows.max()) + 1
 
     def window(self) -> tuple[slice, slice]:
         """The rows and columns of the masked object with its margin, or all of them without a mask."""
         return np.s_[0:, 0:] if self.mask is None else window_round(self.object_box())
 
     def cropped(self) -> tuple["Pixels", tuple[int, int]]:
-        """The masked object with its margin, and the crop's corner. Cropping twice changes nothing."""
+        """The masked object with its margin, and the crop's left and top. Cropping twice changes nothing."""
         if self.mask is None:
             return self, (0, 0)
-        rows, columns = window = self.window()
-        crop = Pixels(self.colour[window], None, self.mask[window], self.focal_length)
-        return crop if self.depth is None else crop.with_depth(self.depth[window]), (columns.start, rows.start)
+        rows, columns = self.window()
+        crop = Pixels(self.colour[rows, columns], None, self.mask[rows, columns], self.focal_length)
+        if self.depth is not None:
+            crop = crop.with_depth(self.depth[rows, columns])
+        return crop, (columns.start, rows.start)
 
     def encoded(self) -> dict[str, bytes | None]:
+        """A PNG file for each role, or None where the frame has no such image."""
         arrays = {"colour": self.colour, "depth": self.depth, "mask": self.mask}
         return {role: None if array is None else encode(array) for role, array in arrays.items()}
 
     def digest(self) -> str:
+        """A hash of the pixels, by which a stored vector is known to be this frame's."""
         digest = hashlib.sha256(repr(self.colour.shape).encode())
         for array in (self.colour, self.depth, self.mask):
             digest.update(b"-" if array is None else np.ascontiguousarray(array).data)
         return digest.hexdigest()[:32]
+
+
+def _size_text(array: np.ndarray) -> str:
+    """The width and then the height, as in 640x480."""
+    return "x".join(str(length) for length in reversed(array.shape[:2]))
 
 
 def window_round(box: Box) -> tuple[slice, slice]:
@@ -114,9 +125,13 @@ def decode_mask(data: bytes) -> np.ndarray:
     """Tables that 0.1.0 wrote hold masks in every mode, and their hashes rest on this reading of them."""
     image = _upright(data)
     if image.mode in ("1", "L", "I;16") and not image.has_transparency_data:
-        return np.asarray(image) > (127 if data.startswith(b"\xff\xd8") else 0)  # JPEG's first bytes
+        threshold = 127 if data.startswith(JPEG_SIGNATURE) else 0  # JPEG puts noise round a mask's edges
+        return np.asarray(image) > threshold
     rgba = np.asarray(image.convert("RGBA"))
-    return rgba[..., 3] > 0 if rgba[..., 3].min() == 0 else rgba[..., :3].max(2) > 0
+    colours, alpha = rgba[..., :3], rgba[..., 3]
+    if alpha.min() == 0:
+        return alpha > 0
+    return colours.max(axis=2) > 0
 
 
 def encode(array: np.ndarray, file_format: str = "PNG", **options: int) -> bytes:
@@ -126,6 +141,7 @@ def encode(array: np.ndarray, file_format: str = "PNG", **options: int) -> bytes
 
 
 def rgb(image: Image.Image) -> np.ndarray:
+    """(height, width, 3) uint8, from an image of any mode."""
     if image.mode.startswith("I;16"):  # Pillow's own conversion clips at 255
         image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
     if image.has_transparency_data:  # what lies under transparent pixels is arbitrary

@@ -38,7 +38,8 @@ def read_pixels(sources: Mapping[str, Source | BadImage], settings: InputConfig,
     with decoding():
         shown, opaque = _read_colour(colour)
     pixels = Pixels(turned(shown, colour.turn))
-    pictures, refused = {"colour": colour}, {}
+    pictures = {"colour": colour}
+    refused = {}
 
     def upright(role: str, plane: np.ndarray) -> np.ndarray:
         own_turn = pictures[role].turn
@@ -84,8 +85,7 @@ def _read_colour(picture: Picture) -> tuple[np.ndarray, np.ndarray | None]:
     values, image = picture.values, picture.image
     if not values.size:
         raise BadImage("colour has no pixels")
-    # Only 8-bit grey that was widened to 16 bits, by either of the usual factors, can be told from depth.
-    widened = image and image.mode.startswith("I;16") and not ((values % 257).any() and (values % 256).any())
+    widened = _is_widened_grey(picture)
     if picture.is_deep and not widened:
         raise BadImage(
             f"image has one channel of {values.dtype.name}, as depth or labels do, so it is not taken for colour; "
@@ -111,14 +111,24 @@ def _read_colour(picture: Picture) -> tuple[np.ndarray, np.ndarray | None]:
     return shown, opaque
 
 
+def _is_widened_grey(picture: Picture) -> bool:
+    """Whether it is 8-bit grey that was multiplied to fill 16 bits. No other 16-bit grey can be told from depth."""
+    if picture.image is None or not picture.image.mode.startswith("I;16"):
+        return False
+    return any(np.all(picture.values % factor == 0) for factor in (257, 256))
+
+
 def _holds_labels(image: Image.Image, shown: np.ndarray) -> bool:
+    """Whether an image of one channel has labels' palette, is black and white, or is dark and flat."""
     if image.mode == "P":
         if (image.getpalette() or [])[: len(LABEL_PALETTE)] == LABEL_PALETTE:
             return True
-        if (shown != shown[..., :1]).any():  # not grey
+        is_grey = (shown == shown[..., :1]).all()
+        if not is_grey:
             return False
     levels = shown[..., 0]
-    if not levels.all() and ((levels == 0) | (levels == 255)).all():
+    is_black = levels == 0
+    if is_black.any() and (is_black | (levels == 255)).all():
         return True
     return bool(levels.max() <= HIGHEST_LABEL and flat_share(levels, np.ones_like(levels, bool)) > LABEL_FLATNESS)
 

@@ -3,18 +3,51 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache, lru_cache
+from typing import NamedTuple
 
 import regex
 import snowballstemmer
 import stop_words
 
-STEMMERS = dict(
-    pair.split(":")
-    for pair in """ar:arabic ca:catalan cs:czech da:danish de:german el:greek en:english eo:esperanto es:spanish
-    et:estonian eu:basque fa:persian fi:finnish fr:french ga:irish hi:hindi hu:hungarian hy:armenian id:indonesian
-    it:italian lt:lithuanian nb:norwegian ne:nepali nl:dutch no:norwegian pl:polish pt:portuguese
-    ro:romanian ru:russian sr:serbian st:sesotho sv:swedish ta:tamil tr:turkish uk:ukrainian yi:yiddish""".split()
-)
+# Snowball's name for each language that it can stem, by ISO 639-1 code.
+STEMMERS = {
+    "ar": "arabic",
+    "ca": "catalan",
+    "cs": "czech",
+    "da": "danish",
+    "de": "german",
+    "el": "greek",
+    "en": "english",
+    "eo": "esperanto",
+    "es": "spanish",
+    "et": "estonian",
+    "eu": "basque",
+    "fa": "persian",
+    "fi": "finnish",
+    "fr": "french",
+    "ga": "irish",
+    "hi": "hindi",
+    "hu": "hungarian",
+    "hy": "armenian",
+    "id": "indonesian",
+    "it": "italian",
+    "lt": "lithuanian",
+    "nb": "norwegian",
+    "ne": "nepali",
+    "nl": "dutch",
+    "no": "norwegian",
+    "pl": "polish",
+    "pt": "portuguese",
+    "ro": "romanian",
+    "ru": "russian",
+    "sr": "serbian",
+    "st": "sesotho",
+    "sv": "swedish",
+    "ta": "tamil",
+    "tr": "turkish",
+    "uk": "ukrainian",
+    "yi": "yiddish",
+}
 
 # English function words, as the paper's authors removed them: NLTK's list, less "can".
 # General lists are no substitute, since they hold "small", "round", "top" and "thin".
@@ -29,30 +62,41 @@ ENGLISH = frozenset(
     yourself yourselves""".split()
 )
 
-# Words that negate the next word, and the words that carry a negation on to another.
+# In an alphabet, a word this short that is on a stop list is grammar. Vietnamese is the exception: every word is short.
+LONGEST_GRAMMAR_WORD = 3
+
+
+class NegationWords(NamedTuple):
+    """Each is a list of words with spaces between them."""
+
+    before: str = ""  # these negate the next word
+    after: str = ""  # these negate the previous word
+    alternatives: str = ""  # these carry a negation on to another word, as "or" does in "not red or blue"
+
+
 NEGATION = {
-    "en": ("not no never without non neither nor except isnt", "or"),
-    "ca": ("no sense ni", "o"),
-    "cs": ("ne není bez ani", "nebo"),
-    "da": ("ikke ingen uden", "eller"),
-    "de": ("nicht kein keine keinen keinem keiner ohne", "oder"),
-    "es": ("no sin ni", "o u"),
-    "fi": ("ei ilman eikä", "tai"),
-    "fr": ("pas non sans ni", "ou"),
-    "id": ("tidak bukan tanpa", "atau"),
-    "it": ("non senza né", "o"),
-    "nb": ("ikke ingen uten", "eller"),
-    "nl": ("niet geen zonder", "of"),
-    "pl": ("nie bez ani", "lub"),
-    "pt": ("não sem nem", "ou"),
-    "ro": ("nu fără nici", "sau"),
-    "ru": ("не нет без ни", "или"),
-    "sv": ("inte ingen utan", "eller"),
-    "uk": ("не без ні", "або"),
-    "vi": ("không", "hoặc"),
+    "en": NegationWords(before="not no never without non neither nor except isnt", alternatives="or"),
+    "ca": NegationWords(before="no sense ni", alternatives="o"),
+    "cs": NegationWords(before="ne není bez ani", alternatives="nebo"),
+    "da": NegationWords(before="ikke ingen uden", alternatives="eller"),
+    "de": NegationWords(before="nicht kein keine keinen keinem keiner ohne", alternatives="oder"),
+    "es": NegationWords(before="no sin ni", alternatives="o u"),
+    "fi": NegationWords(before="ei ilman eikä", alternatives="tai"),
+    "fr": NegationWords(before="pas non sans ni", alternatives="ou"),
+    "hi": NegationWords(after="नहीं"),
+    "id": NegationWords(before="tidak bukan tanpa", alternatives="atau"),
+    "it": NegationWords(before="non senza né", alternatives="o"),
+    "nb": NegationWords(before="ikke ingen uten", alternatives="eller"),
+    "nl": NegationWords(before="niet geen zonder", alternatives="of"),
+    "pl": NegationWords(before="nie bez ani", alternatives="lub"),
+    "pt": NegationWords(before="não sem nem", alternatives="ou"),
+    "ro": NegationWords(before="nu fără nici", alternatives="sau"),
+    "ru": NegationWords(before="не нет без ни", alternatives="или"),
+    "sv": NegationWords(before="inte ingen utan", alternatives="eller"),
+    "tr": NegationWords(after="değil olmayan"),
+    "uk": NegationWords(before="не без ні", alternatives="або"),
+    "vi": NegationWords(before="không", alternatives="hoặc"),
 }
-# Words that negate the word before them.
-NEGATION_AFTER = {"hi": "नहीं", "tr": "değil olmayan"}
 
 # What keyboards, word processors and transcripts put for an apostrophe: quotes, accents, primes and modifier letters.
 _APOSTROPHE = regex.compile(
@@ -72,33 +116,56 @@ def expand_contractions(text: str) -> str:
 
 
 def contraction_spans(text: str) -> list[range]:
+    """Where the negative contractions are in lower-case English."""
     return [range(*found.span()) for found in _CONTRACTED.finditer(_APOSTROPHE.sub("'", text))]
 
 
 @dataclass(frozen=True)
 class Language:
+    """The rules by which one language's tokens become words."""
+
     stem: Callable[[str], str]
     stop: frozenset[str]  # never learnt
     doubtful: frozenset[str]  # on a general stop list, so learnt only if they tell objects apart
-    negations: frozenset[str]
+    negations: frozenset[str]  # these three are as in NegationWords
     negations_after: frozenset[str]
     alternatives: frozenset[str]
 
 
 @cache
 def language(code: str) -> Language:
-    """A language that has no stemmer or no list here goes without."""
-    code = {"no": "nb"}.get(code, code)
-    listed = frozenset(() if code == "en" else stop_words.safe_get_stop_words(code))
-    # In an alphabet a listed word this short is grammar, except in Vietnamese, where every word is short.
-    short = frozenset(word for word in listed if len(word) <= 3 and word.islower() and code != "vi")
-    stop = ENGLISH | {"please"} if code == "en" else short
-    negations, alternatives = NEGATION.get(code, ("", ""))
+    """The rules for an ISO 639-1 code. A language that has no stemmer or no list here goes without."""
+    if code == "no":
+        code = "nb"  # the lists know Norwegian as Bokmål
+    if code == "en":
+        stop = ENGLISH | {"please"}
+        doubtful: frozenset[str] = frozenset()
+    else:
+        listed = frozenset(stop_words.safe_get_stop_words(code))
+        stop = frozenset(word for word in listed if _is_grammar(word, code))
+        doubtful = listed - stop
+    negation = NEGATION.get(code, NegationWords())
+    return Language(
+        stem=_stemmer(code),
+        stop=stop,
+        doubtful=doubtful,
+        negations=frozenset(negation.before.split()),
+        negations_after=frozenset(negation.after.split()),
+        alternatives=frozenset(negation.alternatives.split()),
+    )
 
+
+def _is_grammar(listed_word: str, code: str) -> bool:
+    in_alphabet = listed_word.islower()  # other scripts have no letter case
+    return in_alphabet and len(listed_word) <= LONGEST_GRAMMAR_WORD and code != "vi"
+
+
+def _stemmer(code: str) -> Callable[[str], str]:
     @lru_cache(100_000)
     def stem(word: str) -> str:
-        # A stemmer keeps state, so threads cannot share one.
-        return (snowballstemmer.stemmer(STEMMERS[code]).stemWord(word) or word) if code in STEMMERS else word
+        if code not in STEMMERS:
+            return word
+        stemmer = snowballstemmer.stemmer(STEMMERS[code])  # it keeps state, so threads cannot share one
+        return stemmer.stemWord(word) or word
 
-    lists = (negations, NEGATION_AFTER.get(code, ""), alternatives)
-    return Language(stem, stop, listed - stop, *(frozenset(words.split()) for words in lists))
+    return stem

@@ -26,35 +26,50 @@ def spelling_key(folded: str) -> tuple[str, ...]:
 
 
 class TaughtPhrases:
-    """`fold` puts text in lower case. `trained` holds the spellings of the model's other words."""
+    """The phrases to look for.
+
+    `fold` puts text in lower case. `trained` holds the spellings of the model's other words.
+    """
 
     def __init__(
         self, phrases: Iterable[str], fold: Callable[[str], str], stem: Callable[[str], str], trained: Collection[str]
     ) -> None:
-        self._fold, self._stem, self._trained = fold, stem, trained
+        self._fold = fold
+        self._stem = stem
+        self._trained = trained
         self._by_spelling: dict[tuple[str, ...], str] = {}
         self._by_stems: dict[tuple[str, ...], list[str]] = defaultdict(list)
         for phrase in phrases:
             self._by_spelling[spelling_key(fold(phrase))] = phrase
             self._by_stems[self._stems(fold(phrase))].append(phrase)
-        self._longest = max(map(len, [*self._by_spelling, *self._by_stems]), default=0)
+        self._most_units = max(map(len, [*self._by_spelling, *self._by_stems]), default=0)
 
     def mentions(self, folded: str, idioms: list[range]) -> list[Mention]:
-        """From left to right, the longest first. Part of an idiom, like the "can" of "can you", is no mention."""
-        units = list(_UNIT.finditer(folded)) if self._longest else []
+        """The phrases in a lower-case text, from left to right, the longest first.
+
+        `idioms` gives the positions of fixed expressions. Part of one, like the "can" of "can you", is no mention.
+        """
+        if not self._most_units:
+            return []
+        units = list(_UNIT.finditer(folded))
         found: list[Mention] = []
         for position, first in enumerate(units):
             if found and first.start() < found[-1].end:
                 continue
-            for last in reversed(units[position : position + self._longest]):
+            for last in reversed(units[position : position + self._most_units]):
                 span = range(first.start(), last.end())
-                in_idiom = any(span != idiom and span[0] in idiom and span[-1] in idiom for idiom in idioms)
-                if not in_idiom and (phrase := self._phrase(folded[span.start : span.stop])):
-                    # The full stop of ".NET book" ends no clause.
-                    before = folded[: span.start].removesuffix(_UNIT.split(self._fold(phrase), 1)[0])
-                    found.append(Mention(phrase, len(before), span.stop))
+                if any(_is_part_of(span, idiom) for idiom in idioms):
+                    continue
+                if phrase := self._phrase(folded[span.start : span.stop]):
+                    found.append(self._mention(phrase, folded, span))
                     break
         return found
+
+    def _mention(self, phrase: str, folded: str, span: range) -> Mention:
+        """It takes in any punctuation that the phrase begins with, so the full stop of ".NET book" ends no clause."""
+        leading_punctuation, *_ = _UNIT.split(self._fold(phrase), 1)
+        text_before = folded[: span.start].removesuffix(leading_punctuation)
+        return Mention(phrase, start=len(text_before), end=span.stop)
 
     def _phrase(self, text: str) -> str | None:
         """The phrase with this spelling, or else the nearest one of which the text is another form."""
@@ -68,3 +83,7 @@ class TaughtPhrases:
 
     def _stems(self, folded: str) -> tuple[str, ...]:
         return tuple(map(self._stem, _PIECE.findall(folded)))
+
+
+def _is_part_of(span: range, whole: range) -> bool:
+    return span != whole and whole.start <= span.start and span.stop <= whole.stop

@@ -4,23 +4,29 @@ import string
 import unicodedata
 from collections.abc import Container
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
 
 from wordsight.transforms.text.languages import ENGLISH, contraction_spans, expand_contractions, language
+from wordsight.transforms.text.negation import Negation
 from wordsight.transforms.text.taught import TaughtPhrases, spelling_key
 
+# A run of letters and digits, or a mark that ends a clause.
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[.,;:!?।。，、]")
 _UNSPACED = regex.compile(r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]")
 # "Hand me" asks for something; it does not describe a hand towel.
 _REQUEST = regex.compile(
     r"\b(?:(?:can|could|would) you|(?:hand|give|bring|get|pass|show|find|fetch) (?:me|us)|pick up)\b"
 )
+# A hyphen becomes a space, and other ASCII punctuation is deleted.
 _PAPER_PUNCTUATION = str.maketrans("-", " ", string.punctuation.replace("-", ""))
 
 
 class Word(NamedTuple):
+    """A word as it was found in a text. Its stem names its classifier."""
+
     stem: str
     spelling: str
     negated: bool = False
@@ -34,6 +40,8 @@ def paper_words(text: str) -> list[str]:
 
 @dataclass(frozen=True)
 class Tokeniser:
+    """Splits text into tokens, which are words and punctuation as written, and makes stemmed Words of them."""
+
     language: str = "en"
 
     def fold(self, text: str) -> str:
@@ -59,40 +67,52 @@ class Tokeniser:
 
     def phrase_stem(self, phrase: str) -> str:
         """A taught phrase's entry in the `stem` column, in which no word is a stop word."""
-        return " ".join(self.stem(token) for token in self.split(phrase) if token[0].isalnum())
+        return " ".join(self.stem(token) for token in self.split(phrase) if not _is_punctuation(token))
 
     def description(self, text: str) -> list[Word]:
         """The words that a description asserts."""
         return [word for word in self.words(text) if not word.negated]
 
     def words(self, text: str, known: Container[str] = (), taught: TaughtPhrases | None = None) -> list[Word]:
-        """Words in order, less stop words. A taught phrase is one word, whatever it holds."""
+        """Words in order, less stop words, each marked if it is negated.
+
+        `known` holds the stems that have classifiers. A taught phrase is one word, whatever it holds.
+        """
         rules = language(self.language)
+        tokens = self._split_round_taught(text, taught) if taught else self.split(text)
         words: list[Word] = []
-        negating, whole, after_word = False, False, False
-        for token in self._split_round(text, taught) if taught else self.split(text):
-            count = len(words)
+        negation = Negation()
+        follows_word = False  # whether the previous token gave a word
+        for token in tokens:
+            count_before = len(words)
             if isinstance(token, Word):
-                words.append(token._replace(negated=negating))
-                negating = False
-            elif not token[0].isalnum():
-                negating = False
+                words.append(token._replace(negated=negation.is_active))
+                negation.end()
+            elif _is_punctuation(token):
+                negation.end()
             elif token in rules.negations:
-                # "An apple that is not dark green" denies both words, and "a large not green apple" only one.
-                negating, whole = True, bool(words) and not (after_word and token in ("not", "non"))
+                negation.begin(token, opens_sentence=not words, follows_word=follows_word)
             elif token in rules.negations_after:
-                words[-1:] = [word._replace(negated=True) for word in words[-1:]]
+                if words:
+                    words[-1] = words[-1]._replace(negated=True)
             elif token in rules.alternatives:
-                negating = bool(words) and words[-1].negated
+                if words and words[-1].negated:
+                    negation.resume()
+                else:
+                    negation.end()
             elif token in rules.stop:
-                negating &= not after_word
+                # In "not a ball on a box", the negation passes over "a" and ends at "on".
+                if follows_word:
+                    negation.end()
             else:
-                words += [Word(self.stem(piece), piece, negating) for piece in _pieces(token)]
-                negating &= whole or (token in rules.doubtful and self.stem(token) not in known)
-            after_word = len(words) > count
+                words += [Word(self.stem(piece), piece, negation.is_active) for piece in _pieces(token)]
+                is_probably_grammar = token in rules.doubtful and self.stem(token) not in known
+                if not is_probably_grammar:
+                    negation.pass_word()
+            follows_word = len(words) > count_before
         return words
 
-    def _split_round(self, text: str, taught: TaughtPhrases) -> list[str | Word]:
+    def _split_round_taught(self, text: str, taught: TaughtPhrases) -> list[str | Word]:
         """As `split`, but taught phrases are found first, since it would drop or change parts of them."""
         text = self.fold(text)
         idioms = []
@@ -101,9 +121,11 @@ class Tokeniser:
         tokens: list[str | Word] = []
         position = 0
         for mention in taught.mentions(text, idioms):
-            tokens += [*self.split(text[position : mention.start]), Word(mention.phrase, mention.phrase, taught=True)]
+            tokens += self.split(text[position : mention.start])
+            tokens.append(Word(mention.phrase, mention.phrase, taught=True))
             position = mention.end
-        return [*tokens, *self.split(text[position:])]
+        tokens += self.split(text[position:])
+        return tokens
 
 
 class PaperTokeniser(Tokeniser):
@@ -123,9 +145,15 @@ class PaperTokeniser(Tokeniser):
 TOKENISERS = {"default": Tokeniser, "paper": PaperTokeniser}
 
 
+def _is_punctuation(token: str) -> bool:
+    return not token[0].isalnum()
+
+
 def _pieces(token: str) -> list[str]:
     """A script without spaces may run many words together, so its pairs of characters count as words too."""
     if token.isascii() or not _UNSPACED.match(token):
         return [token]
     characters = regex.findall(r"\X", token)
-    return [token] + [a + b for a, b in zip(characters, characters[1:], strict=False) if len(characters) > 2]
+    if len(characters) <= 2:
+        return [token]
+    return [token] + [first + second for first, second in pairwise(characters)]
