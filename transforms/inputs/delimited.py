@@ -1,53 +1,43 @@
-"""Rows of CSV and TSV, and the names of a table's columns."""
+"""Rows of CSV and TSV."""
 
 import csv
 import io
 import re
-from collections.abc import Collection, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
 
 from wordsight.schemas.errors import WordsightError
+from wordsight.transforms.inputs.rows import HEADER_LINES, Needed, Row, column_name, has_columns
 
-HEADER_LINES = 50
 DELIMITERS = ",;\t|"
 QUOTE_ADVICE = 'Put quotes round text that holds a quote, and double the inner one: "about 2"" long"'
 # What data frames and spreadsheets write for a missing value. In quotes, each is text.
 _MISSING = ("nan", "NaN", "<NA>", "#N/A")
-
-Needed = Sequence[Sequence[str]]  # a table must have one column of each group
-
-
-class Row(NamedTuple):
-    line: int
-    cells: list[tuple[str, Any]]  # each with its column's name
-    sheet: str = ""
-
-
-def column_name(written: str) -> str:
-    return re.sub(r"[\s-]+", "_", written.strip().casefold())
-
-
-def has_columns(columns: Collection[str], needed: Needed) -> bool:
-    return all(set(group) & set(columns) for group in needed)
+# No header is longer than this, and the csv module refuses a very long cell.
+_HEADER_CHARACTERS = 65536
 
 
 def delimited_rows(name: str, text: str, needed: Needed) -> Iterator[Row] | None:
     """The rows under the first line that names the needed columns, or None if no line does."""
     lines = list(io.StringIO(text, newline=None))
-    for start, line in enumerate(lines[:HEADER_LINES]):
+    for position, line in enumerate(lines[:HEADER_LINES]):
         for delimiter in DELIMITERS:
-            cells = next(csv.reader([line[:65536]], delimiter=delimiter, skipinitialspace=True), [])
-            if has_columns(header := list(map(column_name, cells)), needed):
-                return _rows(name, lines, start, delimiter, header)
+            cells = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True), [])
+            header = [column_name(cell) for cell in cells]
+            if has_columns(header, needed):
+                header_line = position + 1
+                return _rows(name, lines[header_line:], header_line + 1, delimiter, header)
     return None
 
 
-def _rows(name: str, lines: list[str], start: int, delimiter: str, header: list[str]) -> Iterator[Row]:
-    rows = csv.reader(lines[start + 1 :], delimiter=delimiter, skipinitialspace=True)
-    line = start + 2
+def _rows(name: str, body: list[str], first_line: int, delimiter: str, header: list[str]) -> Iterator[Row]:
+    """`body` holds the lines under the header, and begins at line number `first_line` of the file."""
+    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
+    lines_read = 0
     try:
-        for cells in rows:
-            written = lines[line - 1 : start + 1 + rows.line_num]
+        for cells in reader:
+            line = first_line + lines_read
+            written = body[lines_read : reader.line_num]  # a quoted cell may run over several lines
+            lines_read = reader.line_num
             if len(written) > 1:
                 swallows_rows = delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells)
                 if swallows_rows or not _is_well_quoted(written, delimiter):
@@ -60,11 +50,15 @@ def _rows(name: str, lines: list[str], start: int, delimiter: str, header: list[
                     f"put quotes round text that holds {delimiter!r}"
                 )
             if list(map(column_name, cells)) != header:  # joined files repeat their header
-                values = [None if cell in _MISSING and f'"{cell}"' not in "".join(written) else cell for cell in cells]
+                values = [None if _is_missing(cell, written) else cell for cell in cells]
                 yield Row(line, list(zip(header, values, strict=False)))
-            line += len(written)
     except csv.Error as error:
+        line = first_line + lines_read
         raise WordsightError(f"{name}, line {line}: a quote is left open, or a cell is too long ({error})") from None
+
+
+def _is_missing(cell: str, written: list[str]) -> bool:
+    return cell in _MISSING and f'"{cell}"' not in "".join(written)
 
 
 def _is_well_quoted(written: list[str], delimiter: str) -> bool:

@@ -8,30 +8,36 @@ from typing import Any, NamedTuple
 
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.inputs.delimited import DELIMITERS, QUOTE_ADVICE, column_name
-from wordsight.transforms.inputs.matching import USED, Matcher, names_a_file
-from wordsight.transforms.inputs.records import TABLE_SUFFIXES, Record, Records, decode_text, read_records
+from wordsight.transforms.inputs.delimited import DELIMITERS, QUOTE_ADVICE
+from wordsight.transforms.inputs.matching import USED, Matcher
+from wordsight.transforms.inputs.rows import column_name
+from wordsight.transforms.inputs.spellings import names_a_file
+from wordsight.transforms.inputs.tabular import TABLE_SUFFIXES, TabularFile, TextRow, decode_text, read_tabular
 
-# The more specific first: that one wins where two columns match equally well.
+# Each column that may hold ids, and the kind of thing that it names. The more specific come first: the earlier
+# one wins where two columns match equally well.
 ID_COLUMNS: dict[str, str | None] = {
-    **dict.fromkeys(("frame_id", "image", "image_id", "file_name", "filename", "file", "path"), "frame"),
-    **dict.fromkeys(("item_id", "object_id", "object"), "object"),
-    **dict.fromkeys(
-        "image_path image_file image_name image_url file_path filepath img img_path photo".split(), "frame"
-    ),
+    **dict.fromkeys("frame_id image image_id file_name filename file path".split(), "frame"),
+    **dict.fromkeys("item_id object_id object".split(), "object"),
+    **dict.fromkeys("image_path image_file image_name image_url file_path filepath".split(), "frame"),
+    **dict.fromkeys("img img_path photo".split(), "frame"),
     "id": None,
 }
 TEXT_COLUMNS = ("text", "description", "caption", "transcription")
 # Read only where the table has none of the above.
 LIST_COLUMNS = ("texts", "descriptions", "captions", "sentences")
 MAX_CHARACTERS = 20_000
+# A whole number, perhaps as a data frame writes it.
+_COUNT = re.compile(r"(0|[1-9]\d*)(\.0)?")
 
 
 class Line(NamedTuple):
+    """One description as it is written in the file."""
+
     number: int
     place: str  # unique within the file
     key: str  # its id
-    kind: str | None  # what kind of thing the id names
+    kind: str | None  # "frame" or "object", if the id's column says which
     text: str
 
 
@@ -43,6 +49,7 @@ class Descriptions:
 
 
 def read_descriptions(source: str, data: bytes, matcher: Matcher, settings: InputConfig) -> Descriptions:
+    """Read the file named `source`, and find the frame or object that each description is about."""
     if source.lower().endswith(TABLE_SUFFIXES):
         lines, passed_over = _table(source, data, matcher, settings)
     else:
@@ -50,17 +57,28 @@ def read_descriptions(source: str, data: bytes, matcher: Matcher, settings: Inpu
     rows, rejects = [], []
     for line in lines:
         description_id = f"{source}:{line.place}"
-        if not line.key or not line.text:
-            rejects.append((description_id, f"it has no {'text after its id' if line.key else 'id'}"))
+        if not line.key:
+            rejects.append((description_id, "it has no id"))
+        elif not line.text:
+            rejects.append((description_id, "it has no text after its id"))
         elif len(line.text) + len(line.key) > MAX_CHARACTERS:
             rejects.append((description_id, f"it is longer than the limit of {MAX_CHARACTERS:,} characters"))
         else:
             try:
-                object_id, frame_id, how = matcher.match(line.key, line.kind)
+                match = matcher.match(line.key, line.kind)
             except WordsightError as error:
                 raise WordsightError(f"{source}, line {line.place}: {error}") from None
-            place = {"description_id": description_id, "source": source, "line": line.number}
-            rows.append(place | {"object_id": object_id, "frame_id": frame_id, "text": line.text, "match": how})
+            rows.append(
+                {
+                    "description_id": description_id,
+                    "source": source,
+                    "line": line.number,
+                    "object_id": match.object_id,
+                    "frame_id": match.frame_id,
+                    "text": line.text,
+                    "match": match.how,
+                }
+            )
     return Descriptions(rows, rejects, passed_over)
 
 
@@ -68,7 +86,8 @@ def _id_comma_text(source: str, data: bytes) -> Iterator[Line]:
     """The authors' format: an id, a comma, then unquoted text."""
     for number, written in enumerate(io.StringIO(decode_text(source, data), newline=None), 1):
         key, _, text = (part.strip() for part in written.partition(","))
-        if (key or text) and not (column_name(key) in ID_COLUMNS and column_name(text) in TEXT_COLUMNS):
+        is_header = column_name(key) in ID_COLUMNS and column_name(text) in TEXT_COLUMNS
+        if (key or text) and not is_header:
             yield Line(number, str(number), key, None, text)
 
 
@@ -77,10 +96,12 @@ def _table(source: str, data: bytes, matcher: Matcher, settings: InputConfig) ->
     ids = [column_name(settings.id_column)] if settings.id_column else list(ID_COLUMNS)
     texts = [column_name(settings.text_column)] if settings.text_column else [*TEXT_COLUMNS, *LIST_COLUMNS]
     advice = "Name other columns with --id-column and --text-column"
-    records = read_records(source, data, [ids, texts], advice, listed=texts)
-    text_column, id_columns = _text_column(source, records, texts), _id_columns(source, records, ids, matcher)
-    lines, used = [], {text_column}
-    for row in records.rows:
+    file = read_tabular(source, data, [ids, texts], advice, listed=texts)
+    text_column = _text_column(source, file, texts)
+    id_columns = _id_columns(source, file, ids, matcher)
+    lines = []
+    used = {text_column}
+    for row in file.rows:
         column = next((column for column in id_columns if row.cells.get(column)), id_columns[0])
         used.add(column)
         key, kind = row.cells.get(column, ""), ID_COLUMNS.get(column)
@@ -92,21 +113,25 @@ def _table(source: str, data: bytes, matcher: Matcher, settings: InputConfig) ->
             lines.append(Line(row.line, place, key, kind, row.cells.get(text_column, "")))
     if source.lower().endswith((".csv", ".tsv")):
         _check_no_row_is_swallowed(source, lines, matcher)
-    return lines, records.passed_over(used)
+    return lines, file.passed_over(used)
 
 
-def _text_column(source: str, records: Records, names: list[str]) -> str:
-    filled = records.filled()
+def _text_column(source: str, file: TabularFile, names: list[str]) -> str:
+    filled = file.filled()
     present = [column for column in names if column in filled]
-    chosen, *others = [column for column in present if column not in LIST_COLUMNS] or present or names[:1]
+    if not present:
+        return names[0]
+    of_single_texts = [column for column in present if column not in LIST_COLUMNS]
+    chosen, *others = of_single_texts or present
     if others:
         raise WordsightError(f"{source}: {chosen} and {others[0]} could both be the text; choose with --text-column")
     return chosen
 
 
-def _id_columns(source: str, records: Records, names: list[str], matcher: Matcher) -> list[str]:
+def _id_columns(source: str, file: TabularFile, names: list[str], matcher: Matcher) -> list[str]:
     """The column that matches most rows, then those of objects: a sheet may name only the object on some rows."""
-    filled, rows = records.filled(), records.rows
+    filled = file.filled()
+    rows = file.rows
     present = [column for column in names if column in filled] or names[:1]
     if len(present) == 1:
         return present
@@ -115,10 +140,11 @@ def _id_columns(source: str, records: Records, names: list[str], matcher: Matche
     matched = {
         column: sum(_is_known(matcher, cell, ID_COLUMNS[column]) for cell in cells[column]) for column in present
     }
+    # Where two match equally well, one that names files wins.
     best, *others = sorted(present, key=lambda column: (-matched[column], column not in of_files))
 
     # An annotation tool numbers its tasks 1, 2, 3, and so are many sets' files numbered.
-    is_counter = ID_COLUMNS[best] != "object" and all(re.fullmatch(r"(0|[1-9]\d*)(\.0)?", cell) for cell in cells[best])
+    is_counter = ID_COLUMNS[best] != "object" and all(_COUNT.fullmatch(cell) for cell in cells[best])
     if is_counter and of_files and not _agree(rows, best, of_files[0], matcher):
         raise WordsightError(
             f"{source}: the numbers in {best} match images, but not the files that {of_files[0]} names, so they may "
@@ -134,7 +160,7 @@ def _is_known(matcher: Matcher, key: str, kind: str | None) -> bool:
         return True  # it names two things, which is an error to report rather than a reason to read another column
 
 
-def _agree(rows: list[Record], first: str, second: str, matcher: Matcher) -> bool:
+def _agree(rows: list[TextRow], first: str, second: str, matcher: Matcher) -> bool:
     """Whether two columns name the same object wherever both name one, and do so somewhere."""
     agreements = []
     for row in rows:
@@ -151,11 +177,19 @@ def _agree(rows: list[Record], first: str, second: str, matcher: Matcher) -> boo
 def _check_no_row_is_swallowed(source: str, lines: list[Line], matcher: Matcher) -> None:
     """A quote that opens one text and an inch mark that ends a later one make a valid cell of all the rows between."""
     for line in lines:
-        for inner in line.text.split("\n")[1:]:
-            first, *others = (cell.strip() for cell in re.split(f"[{DELIMITERS}]", inner))
-            for key in [*filter(names_a_file, others), first] if others else []:
+        _, *later_lines = line.text.split("\n")
+        for later_line in later_lines:
+            for key in _possible_ids(later_line):
                 if key and _is_known(matcher, key, line.kind):
                     raise WordsightError(
                         f"{source}, line {line.place}: a quote is left open, and takes in the row of {key}. "
                         + QUOTE_ADVICE
                     )
+
+
+def _possible_ids(text: str) -> list[str]:
+    """The cells that could be ids if this line of a text were a row: any that names a file, and the first."""
+    first, *others = (cell.strip() for cell in re.split(f"[{DELIMITERS}]", text))
+    if not others:
+        return []
+    return [*filter(names_a_file, others), first]

@@ -22,6 +22,7 @@ _SHARD = re.compile(
 
 
 def split_name(name: str) -> str | None:
+    """The split that a folder's name spells, such as `train` for `Training_set`."""
     found = _SPLIT.fullmatch(name)
     return found[1].lower() if found else None
 
@@ -62,11 +63,15 @@ def _children(folders: set[str]) -> dict[str, set[str]]:
 
 def _split_folders(children: dict[str, set[str]]) -> set[str]:
     """One folder called `train` may hold a toy. It is a split beside `val`, or where its cousins are splits."""
-    divided = {parent for parent, names in children.items() if len(set(map(split_name, names)) - {None}) > 1}
-    levels = {len(_route(parent)) for parent in divided}
-    divided |= {
-        parent for parent, names in children.items() if len(_route(parent)) in levels and all(map(split_name, names))
-    }
+    divided = set()  # the folders that hold splits
+    for parent, names in children.items():
+        splits = {split_name(name) for name in names} - {None}
+        if len(splits) > 1:
+            divided.add(parent)
+    divided_levels = {len(_route(parent)) for parent in divided}
+    for parent, names in children.items():
+        if len(_route(parent)) in divided_levels and all(map(split_name, names)):
+            divided.add(parent)
     return {posixpath.join(parent, name) for parent in divided for name in children[parent] if split_name(name)}
 
 

@@ -26,25 +26,30 @@ def read_frame(
             rejects.append((entry.paths["loc"], str(error)))
 
     pixels = reading.pixels
-    crop, (x, y) = pixels.cropped()
+    crop, (left, top) = pixels.cropped()
     if entry.is_crop or crop.colour.shape == pixels.colour.shape:
         images = _uncropped_images(reading)
     else:
-        pixels, images, corner = crop, crop.encoded(), (x + 1, y + 1)
-    return {
+        pixels = crop
+        images = crop.encoded()
+        corner = (left + 1, top + 1)  # UW counts pixels from 1
+    x, y = corner or (None, None)
+    height, width, _ = pixels.colour.shape
+    row = {
         "frame_id": entry.frame_id,
         "object_id": entry.object_id,
         "category": entry.category,
         "source": entry.paths["colour"],
         "has_depth": crop.depth is not None,
         "has_mask": crop.mask is not None,
-        "width": pixels.colour.shape[1],
-        "height": pixels.colour.shape[0],
-        "x": corner and corner[0],
-        "y": corner and corner[1],
+        "width": width,
+        "height": height,
+        "x": x,
+        "y": y,
         "pixels": pixels.digest(),
         **images,
-    }, rejects
+    }
+    return row, rejects
 
 
 def _uncropped_images(reading: Reading) -> dict[str, bytes | None]:
@@ -52,7 +57,10 @@ def _uncropped_images(reading: Reading) -> dict[str, bytes | None]:
     images: dict[str, bytes | None] = {}
     for role in ROLES:
         array = getattr(reading.pixels, role)
-        images[role] = None if array is None else reading.exact_files.get(role) or encode(array)
+        if array is None:
+            images[role] = None
+        else:
+            images[role] = reading.exact_files.get(role) or encode(array)
     return images
 
 

@@ -5,6 +5,8 @@ import re
 import unicodedata
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from itertools import pairwise
+from typing import NamedTuple
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.folders import meaningful_folders
@@ -12,11 +14,13 @@ from wordsight.transforms.inputs.pairing import Pairing
 from wordsight.transforms.inputs.passed_over import PassedOver
 from wordsight.transforms.inputs.roles import DEPTH_SUFFIXES, IMAGE_SUFFIXES, Key, split_path, words_in
 
+# UW names a frame by its category, the object's number, the video's and its own: apple_1_1_6.
 UW_FRAME = re.compile(r"(?P<object>(?P<category>.+)_\d+)_\d+_\d+")
 # A crop named like this is UW's wherever it lies; one named by a date is not.
 _PLAINLY_UW = re.compile(r"[^\W\d]+_[1-9]\d{0,2}_\d_\d+")
 # img2dataset's folders of unrelated images: 00003/000030127.jpg.
 _IN_SHARD_FOLDER = re.compile(r"(?:.*/)?(\d{5})/\1\d{4}")
+# UW's file that gives a crop's corner in its full frame.
 _LOC = "_loc.txt"
 # The kind under which a file of each role is counted if no frame takes it.
 _UNUSED = {
@@ -47,6 +51,12 @@ class Layout:
     passed_over: PassedOver
 
 
+class Ids(NamedTuple):
+    frame_id: str
+    object_id: str
+    category: str | None
+
+
 def tidy(name: str) -> str:
     """A typed name with its accents composed and its spaces plain."""
     return " ".join(unicodedata.normalize("NFC", name).split())
@@ -62,8 +72,10 @@ def is_frame_file(path: str) -> bool:
 
 def file_type(path: str) -> str:
     """The kind under which a file is counted that is passed over for its name alone."""
-    extension = posixpath.splitext(path)[1].lower()
-    return "with a hidden name" if is_hidden(path) else f"of type {extension}" if extension else "with no extension"
+    if is_hidden(path):
+        return "with a hidden name"
+    _, extension = posixpath.splitext(path)
+    return f"of type {extension.lower()}" if extension else "with no extension"
 
 
 def find_frames(paths: Collection[str]) -> Layout:
@@ -75,19 +87,20 @@ def find_frames(paths: Collection[str]) -> Layout:
     locs = {_folded(path[: -len(_LOC)]): path for path in paths if path.lower().endswith(_LOC)}
     entries = _entries(_without_copies(colours), pairing, locs)
 
+    # The kind under which each image is counted if it turns out that no frame uses it.
     kinds = dict.fromkeys(colours, "with a crop or a copy that is read instead")
     for companions in pairing.companions.values():
-        kinds |= {companion.path: _UNUSED[companion.reading.role] for companion in companions}
+        kinds |= {companion.path: _UNUSED[companion.guess.role] for companion in companions}
     strays, lost_frames = [], set()
-    for path, reading in unpaired.items():
-        if not reading:
+    for path, guess in unpaired.items():
+        if not guess:
             continue
-        if reading.role == "label" or pairing.has_crop(reading.key) or pairing.is_between_frames(reading.key):
-            kinds[path] = _UNUSED[reading.role]
+        if guess.role == "label" or pairing.has_crop(guess.key) or pairing.is_between_frames(guess.key):
+            kinds[path] = _UNUSED[guess.role]
         else:
             advice = "if it is a photograph, rename it or list it in a manifest"
-            strays.append((path, f"{reading.role} has no colour image beside it; {advice}"))
-            lost_frames.add(reading.key)
+            strays.append((path, f"{guess.role} has no colour image beside it; {advice}"))
+            lost_frames.add(guess.key)
 
     used = {path for entry in entries for path in entry.paths.values()} | {path for path, _ in strays}
     passed_over = PassedOver()
@@ -124,7 +137,7 @@ def _entries(colours: dict[Key, str], pairing: Pairing, locs: dict[tuple[str, st
         if key.is_crop and (loc := locs.get((key.folder, key.stem))):
             files["loc"] = loc
         folder, stem, is_crop = split_path(path)
-        frame_id = name_frame(folder, stem, is_crop)[0]
+        frame_id = name_frame(folder, stem, is_crop).frame_id
         object_folder = "" if _IN_SHARD_FOLDER.fullmatch(f"{folder}/{stem}") else meaningful[folder]
         bare_stem = without_word(stem, pairing.colour_names) if pairing.colour_names else stem
         _, object_id, category = name_frame(object_folder, bare_stem, is_crop)
@@ -141,23 +154,29 @@ def without_word(stem: str, names: Collection[str]) -> str:
     return next((word.rest for word in words_in(stem) if word.name in names and word.rest), stem)
 
 
-def name_frame(folder: str, stem: str, crop: bool = False) -> tuple[str, str, str | None]:
-    """Frame, object and category. Names serve as ids where they are unique by design, and paths where not."""
-    folder, stem = unicodedata.normalize("NFC", folder), unicodedata.normalize("NFC", stem)
-    *_, category, name = ["", "", *folder.split("/")]
+def name_frame(folder: str, stem: str, crop: bool = False) -> Ids:
+    """The ids of an image in `category/object/`. Names serve where they are unique by design, and paths where not."""
+    folder = unicodedata.normalize("NFC", folder)
+    stem = unicodedata.normalize("NFC", stem)
+    above, _, folder_name = folder.rpartition("/")
+    _, _, category = above.rpartition("/")
     uw = UW_FRAME.fullmatch(stem)
-    if uw and (name == uw["object"] or (crop and _PLAINLY_UW.fullmatch(stem))):
-        return stem, uw["object"], uw["category"]
-    if not name:
-        return stem, stem, None
-    object_id = name if name.startswith(f"{category}_") else folder
-    unique = object_id == name and stem.startswith(f"{name}_")
-    return stem if unique else f"{folder}/{stem}", object_id, category or None
+    if uw and (folder_name == uw["object"] or (crop and _PLAINLY_UW.fullmatch(stem))):
+        return Ids(stem, uw["object"], uw["category"])
+    if not folder_name:
+        return Ids(stem, stem, None)
+
+    # apple/apple_1/apple_1_side.png needs no path to be unique, but apple/1/side.png does.
+    object_id = folder_name if folder_name.startswith(f"{category}_") else folder
+    stem_is_unique = object_id == folder_name and stem.startswith(f"{folder_name}_")
+    frame_id = stem if stem_is_unique else f"{folder}/{stem}"
+    return Ids(frame_id, object_id, category or None)
 
 
 def in_order(entries: Iterable[Entry]) -> list[Entry]:
+    """Sorted by frame id, which no two may share."""
     ordered = sorted(entries, key=lambda entry: entry.frame_id)
-    for first, second in zip(ordered, ordered[1:], strict=False):
+    for first, second in pairwise(ordered):
         if first.frame_id == second.frame_id:
             raise WordsightError(
                 f"two frames share the id {first.frame_id}: {first.paths['colour']} and {second.paths['colour']}; "

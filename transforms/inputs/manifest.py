@@ -1,4 +1,4 @@
-"""A table that lists each frame's files, for any layout that is not recognised."""
+"""A manifest: a user's own list of each frame's files, for any layout that is not recognised."""
 
 import posixpath
 from collections import Counter
@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.folders import without_splits
 from wordsight.transforms.inputs.layout import UW_FRAME, Entry, in_order, name_frame, tidy
-from wordsight.transforms.inputs.matching import location
-from wordsight.transforms.inputs.records import Record, read_records
 from wordsight.transforms.inputs.roles import NAMES
+from wordsight.transforms.inputs.spellings import location
+from wordsight.transforms.inputs.tabular import TextRow, read_tabular
 
+# The usual names of the column for each role.
 COLUMNS = {
     "colour": ("colour", "color", "rgb", "image"),
     "depth": ("depth",),
@@ -51,10 +52,10 @@ def read_manifest(source: str, data: bytes) -> Manifest:
     names = {role: [*COLUMNS[role], *sorted(OTHER_COLUMNS[role])] for role in COLUMNS}
     optional = [name for group in names.values() for name in group]
     advice = "A manifest lists each frame's files"
-    records = read_records(source, data, [names["colour"], names["object"]], advice, optional)
+    file = read_tabular(source, data, [names["colour"], names["object"]], advice, optional)
     entries = []
     used: set[str] = set()
-    for row in records.rows:
+    for row in file.rows:
         columns = _columns(source, row)
         used.update(columns.values())
         entries.append(_entry({role: row.cells[column] for role, column in columns.items()}))
@@ -62,15 +63,19 @@ def read_manifest(source: str, data: bytes) -> Manifest:
 
     categories: dict[str, str] = {}
     for entry in entries:
-        if entry.category and (other := categories.setdefault(entry.object_id, entry.category)) != entry.category:
+        if not entry.category:
+            continue
+        other = categories.setdefault(entry.object_id, entry.category)
+        if other != entry.category:
             raise WordsightError(f"{source}: the object {entry.object_id} is in both {other} and {entry.category}")
-    empty = set(optional) - records.filled()
-    return Manifest(in_order(entries), records.passed_over(used | empty))
+    empty = set(optional) - file.filled()
+    return Manifest(in_order(entries), file.passed_over(used | empty))
 
 
-def _columns(source: str, row: Record) -> dict[str, str]:
+def _columns(source: str, row: TextRow) -> dict[str, str]:
     """The column that gives each role on this row."""
-    filled, columns = [column for column, cell in row.cells.items() if cell], {}
+    filled = [column for column, cell in row.cells.items() if cell]
+    columns = {}
     for role, usual in COLUMNS.items():
         named = [name for name in usual if name in filled] or [name for name in filled if name in OTHER_COLUMNS[role]]
         if len(named) > 1:
@@ -84,10 +89,14 @@ def _columns(source: str, row: Record) -> dict[str, str]:
 
 def _entry(cells: dict[str, str]) -> Entry:
     paths: dict[str, str] = {role: _clean(cells[role]) for role in ("colour", "depth", "mask") if role in cells}
-    folder, stem = posixpath.split(posixpath.splitext(location(paths["colour"]))[0])
-    crop = stem.endswith("_crop") and bool(UW_FRAME.fullmatch(stem.removesuffix("_crop")))
-    frame_id = cells.get("frame") or name_frame(folder, stem.removesuffix("_crop") if crop else stem, crop)[0]
-    return Entry(frame_id, tidy(cells["object"]), tidy(cells.get("category", "")) or None, paths, crop)
+    without_extension, _ = posixpath.splitext(location(paths["colour"]))
+    folder, stem = posixpath.split(without_extension)
+    is_crop = stem.endswith("_crop") and bool(UW_FRAME.fullmatch(stem.removesuffix("_crop")))
+    if is_crop:
+        stem = stem.removesuffix("_crop")
+    frame_id = cells.get("frame") or name_frame(folder, stem, is_crop).frame_id
+    category = tidy(cells.get("category", "")) or None
+    return Entry(frame_id, tidy(cells["object"]), category, paths, is_crop)
 
 
 def _with_usual_names(entries: list[Entry]) -> list[Entry]:
@@ -95,11 +104,15 @@ def _with_usual_names(entries: list[Entry]) -> list[Entry]:
     unsplit = without_splits(entry.object_id for entry in entries)
     entries = [replace(entry, object_id=unsplit[entry.object_id] or entry.object_id) for entry in entries]
     typed = Counter(name for entry in entries for name in (entry.object_id, entry.category) if name)
-    usual = {name.casefold(): name for name, _ in reversed(typed.most_common())}
-    return [
-        replace(e, object_id=usual[e.object_id.casefold()], category=e.category and usual[e.category.casefold()])
-        for e in entries
-    ]
+    commonest: dict[str, str] = {}  # the spelling of each name, by its lower case
+    for name, _ in typed.most_common():
+        commonest.setdefault(name.casefold(), name)
+
+    def respelt(entry: Entry) -> Entry:
+        category = commonest[entry.category.casefold()] if entry.category else None
+        return replace(entry, object_id=commonest[entry.object_id.casefold()], category=category)
+
+    return [respelt(entry) for entry in entries]
 
 
 def _clean(path: str) -> str:

@@ -5,55 +5,46 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache
 from typing import NamedTuple
-from urllib.parse import unquote, unquote_plus
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.folders import split_name
 from wordsight.transforms.inputs.layout import UW_FRAME, name_frame, tidy, without_word
-from wordsight.transforms.inputs.roles import IMAGE_SUFFIXES
+from wordsight.transforms.inputs.spellings import names_a_file, path_parts, spellings, unpadded
 
+# The values of `Match.how` with which a description is learnt from.
 USED = ("frame", "object", "moved")
-_ENDING = re.compile(rf"(_crop)?({'|'.join(map(re.escape, IMAGE_SUFFIXES))})?$", re.I)
-# Label Studio puts these before a file's name: a hash for an upload, and a query for local storage.
-_TOOL_PREFIX = re.compile(r"(?:^|(?<=/))[0-9a-f]{8}-(?=[^/]+$)|^.*/local-files/\?d=")
-_NUMBER = re.compile(r"0*(\d+)(?:\.0)?")
 # An id may leave these out of a colour file's path.
 _COLOUR_NAMES = ("color", "colour", "rgb")
+# An object's name and a number, as in apple_1_6.
+_NUMBERED_FRAME = re.compile(r"(?P<object>.+_\d+)_\d+")
 
 
 class Match(NamedTuple):
+    """What an id names. `how` is one of these:
+
+    - "frame" or "object": it names one that the set has.
+    - "moved": it names a frame that the set lacks, and is given to that frame's object.
+    - "missing_frame": it names a frame that the set lacks, and is left with that frame.
+    - "unmatched": the set has no such object, and `object_id` is what the object would be called.
+    """
+
     object_id: str
     frame_id: str | None
     how: str
 
 
-Target = tuple[str, str | None]  # object, frame
+class Target(NamedTuple):
+    """Something that an id can name: a frame, or without `frame_id`, a whole object."""
 
+    object_id: str
+    frame_id: str | None = None
 
-def location(path: str) -> str:
-    """A URI's path alone, since the rest may hold credentials."""
-    return re.sub(r"^(?:[^/:@]*:.*?@(?=[^@/]*/)|[^/]*@)|\?.*", "", path.partition("://")[2]) if "://" in path else path
+    @property
+    def is_frame(self) -> bool:
+        return bool(self.frame_id)
 
-
-def names_a_file(written: str) -> bool:
-    return written.lower().endswith(IMAGE_SUFFIXES) or location(written).lower().endswith(IMAGE_SUFFIXES)
-
-
-def _parts(written: str) -> list[str]:
-    path = _ENDING.sub("", tidy(written).replace("\\", "/"), 1)
-    return [part.strip() for part in path.split("/") if part.strip() not in ("", ".")]
-
-
-def _unpadded(parts: list[str]) -> list[str]:
-    """A spreadsheet turns 08 into 8, and a data frame turns 8 into 8.0."""
-    return [number[1] if (number := _NUMBER.fullmatch(part)) else part for part in parts]
-
-
-def _spellings(written: str) -> list[list[str]]:
-    """The parts of an id as it is written, since a file's name may hold `%20`, and then as a URL is read."""
-    paths = [location(written), location(_TOOL_PREFIX.sub("", written))]
-    spelt = dict.fromkeys(decode(path) for path in paths for decode in (str, unquote, unquote_plus))
-    return [_parts(path) or [path] for path in spelt]
+    def described(self) -> str:
+        return f"the frame {self.frame_id}" if self.is_frame else f"the object {self.object_id}"
 
 
 class _Names:
@@ -82,93 +73,141 @@ class Matcher:
         self._single_images: set[str] = set()  # objects that are named for a file, not for a folder
         folders = set()
         for frame_id, object_id, category, source in frames:
-            if (object_id, None) not in self._exact[object_id]:
-                self._add((object_id, None), object_id, f"{category or ''}/{object_id}")
-            self._add((object_id, frame_id), frame_id, source)
+            whole_object = Target(object_id)
+            if whole_object not in self._exact[object_id]:
+                self._add(whole_object, object_id, path=f"{category or ''}/{object_id}")
+            self._add(Target(object_id, frame_id), frame_id, path=source)
             if object_id in (frame_id, without_word(frame_id, _COLOUR_NAMES)):
                 self._single_images.add(object_id)
-            folders.add((object_id, source.rpartition("/")[0]))
+            folder, _, _ = source.rpartition("/")
+            folders.add((object_id, folder))
         for object_id, folder in folders:
-            if object_id.rpartition("/")[2] in tidy(folder).split("/"):  # as in train/mug and mug/rgb
-                self._loose.whole["/".join(_unpadded(_parts(folder.casefold())))].add((object_id, None))
+            self._add_folder(object_id, folder)
         self.match = cache(self._match)
 
-    def _add(self, target: Target, *names: str) -> None:
-        self._exact[names[0]].add(target)
-        for name in names:
-            parts = _parts(name.casefold())
+    def _add(self, target: Target, own_id: str, path: str) -> None:
+        self._exact[own_id].add(target)
+        for name in (own_id, path):
+            parts = path_parts(name.casefold())
             self._names.add(target, parts)
-            spellings = [parts]
+            variants = [parts]
             if any(word in part for part in parts for word in _COLOUR_NAMES):
-                folders = [folder for folder in parts[:-1] if folder not in _COLOUR_NAMES]
-                spellings.append([*folders, without_word(parts[-1], _COLOUR_NAMES)])
-            for loose in map(_unpadded, spellings):
+                *folders, stem = parts
+                other_folders = [folder for folder in folders if folder not in _COLOUR_NAMES]
+                variants.append([*other_folders, without_word(stem, _COLOUR_NAMES)])
+            for loose in map(unpadded, variants):
                 if loose != parts:
                     self._loose.add(target, loose)
 
+    def _add_folder(self, object_id: str, folder: str) -> None:
+        """A folder such as train/mug or mug/rgb names the object whose frames it holds."""
+        _, _, object_name = object_id.rpartition("/")
+        if object_name in tidy(folder).split("/"):
+            loose = "/".join(unpadded(path_parts(folder.casefold())))
+            self._loose.whole[loose].add(Target(object_id))
+
     def _named(self, parts: list[str], with_tails: bool) -> list[set[Target]]:
-        """The targets that answer to a name, the closest spelling first."""
-        name, loose = "/".join(parts).casefold(), "/".join(_unpadded(parts)).casefold()
+        """The targets that answer to a name, in groups, the closest spelling first."""
+        name = "/".join(parts).casefold()
+        loose = "/".join(unpadded(parts)).casefold()
         found = [self._names.whole.get(name), self._names.whole.get(loose), self._loose.whole.get(loose)]
         if with_tails:
             found += [self._names.tails.get(name), self._names.tails.get(loose), self._loose.tails.get(loose)]
         return [targets for targets in found if targets]
 
     def _find(self, parts: list[str], kind: str | None) -> Target | None:
-        """`kind` settles a tie between a frame and an object. A "file" is never an object."""
+        """Tries the whole path, and then the path without more and more of its first folders.
+
+        `kind` settles a tie between a frame and an object. A "file" is never an object.
+        """
         written = "/".join(parts)
         for dropped in range(len(parts)):
-            candidates = self._named(parts[dropped:], with_tails=not dropped)
-            if not dropped:
-                candidates.insert(0, self._exact.get(written, set()))
-            if kind == "file":
-                candidates = [{target for target in targets if target[1]} for targets in candidates]
-            if found := next(filter(None, candidates), None):
-                target = _only(found, kind, written)
-                if dropped:
-                    self._check_outer(target, parts[dropped - 1])
-                return target
+            outer_folders, name = parts[:dropped], parts[dropped:]
+            if outer_folders:
+                groups = self._named(name, with_tails=False)
+            else:
+                groups = [self._exact.get(written, set()), *self._named(name, with_tails=True)]
+            for targets in groups:
+                if kind == "file":
+                    targets = {target for target in targets if target.is_frame}
+                if targets:
+                    target = _only(targets, kind, written)
+                    if outer_folders:
+                        self._check_outer(target, outer_folders[-1])
+                    return target
         return None
 
     def _check_outer(self, target: Target, folder: str) -> None:
-        if not target[1] and split_name(folder):
+        """Ids such as day1/mug and day2/mug name two things, and must not both be given to a set's one `mug`."""
+        if not target.is_frame and split_name(folder):
             return
-        if (other := self._outer.setdefault(target, folder)).casefold() != folder.casefold():
+        other = self._outer.setdefault(target, folder)
+        if other.casefold() != folder.casefold():
             raise WordsightError(
-                f"ids under both {other} and {folder} could mean {target[1] or target[0]}; "
+                f"ids under both {other} and {folder} could mean {target.frame_id or target.object_id}; "
                 "give the folder above as the images"
             )
 
     def _match(self, written: str, kind: str | None = None) -> Match:
         """`kind` is "frame" or "object" where the id's column says which, and settles a tie."""
-        spellings, is_file = _spellings(written), names_a_file(written)
-        for parts in spellings:
-            if found := self._find(parts, "file" if is_file and kind != "object" else kind):
-                return Match(*found, "frame" if found[1] else "object")
+        paths = spellings(written)
+        is_file = names_a_file(written)
+        if is_file and kind != "object":
+            kind = "file"
+        for parts in paths:
+            if target := self._find(parts, kind):
+                return Match(target.object_id, target.frame_id, "frame" if target.is_frame else "object")
+        return self._match_absent(paths, is_file)
 
-        *folders, name = parts = spellings[0]
-        uw, numbered = UW_FRAME.fullmatch(name), re.fullmatch(r"(.+_\d+)_\d+", name)
-        by_folder = (self._object(spelt[:-1]) for spelt in spellings)
-        by_name = (self._object([named[1]]) for named in (uw, numbered) if named)
-        owner = next((found for found in by_folder if found and found not in self._single_images), None)
-        owner = owner or next(filter(None, by_name), None)
-        if not (object_id := owner or (uw and uw["object"])):
-            return Match(name_frame("/".join(folders if is_file else parts), name)[1], None, "unmatched")
+    def _match_absent(self, paths: list[list[str]], is_file: bool) -> Match:
+        """For an id that names nothing in the set, although it may be that of a frame whose object is there."""
+        as_written = paths[0]
+        *folders, name = as_written
+        uw = UW_FRAME.fullmatch(name)
+        object_names = [found["object"] for found in (uw, _NUMBERED_FRAME.fullmatch(name)) if found]
+        owner = self._owner(paths, object_names)
+        if owner:
+            object_id = owner
+        elif uw:
+            object_id = uw["object"]
+        else:
+            folder = "/".join(folders if is_file else as_written)
+            return Match(name_frame(folder, name).object_id, None, "unmatched")
+
         if self.move_to_object:
             return Match(object_id, None, "moved" if owner else "unmatched")
-        return Match(object_id, name if uw or numbered else "/".join(parts), "missing_frame")
+        frame_id = name if object_names else "/".join(as_written)
+        return Match(object_id, frame_id, "missing_frame")
+
+    def _owner(self, paths: list[list[str]], object_names: list[str]) -> str | None:
+        """The object in whose folder an absent frame would lie, or else one that the frame's name begins with."""
+        for *folders, _ in paths:
+            object_id = self._object(folders)
+            if object_id and object_id not in self._single_images:
+                return object_id
+        for name in object_names:
+            if object_id := self._object([name]):
+                return object_id
+        return None
 
     def _object(self, parts: list[str]) -> str | None:
-        found = self._find(parts, "object")
-        return found[0] if found and not found[1] else None
+        target = self._find(parts, "object")
+        return target.object_id if target and not target.is_frame else None
 
 
 def _only(found: set[Target], kind: str | None, written: str) -> Target:
-    # An image that is its own object answers to one name twice.
-    wants_frame = kind in ("frame", "file") or (kind is None and len({thing for thing, _ in found}) == 1)
-    preferred = {target for target in found if bool(target[1]) == wants_frame} if kind or wants_frame else found
-    target, *others = sorted(preferred or found, key=str)
+    """The one target that an id means, among those that answer to it. It is an error if that cannot be told."""
+    frames = {target for target in found if target.is_frame}
+    of_one_object = len({target.object_id for target in found}) == 1
+    if kind == "object":
+        preferred = found - frames
+    elif kind in ("frame", "file") or of_one_object:  # an image that is its own object answers to one name twice
+        preferred = frames
+    else:
+        preferred = found
+    target, *others = sorted(preferred or found, key=repr)
     if others:
-        first, second = (f"the frame {t[1]}" if t[1] else f"the object {t[0]}" for t in (target, others[0]))
-        raise WordsightError(f"the id {written} could mean {first} or {second}; give more of its path")
+        raise WordsightError(
+            f"the id {written} could mean {target.described()} or {others[0].described()}; give more of its path"
+        )
     return target

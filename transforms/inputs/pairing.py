@@ -13,9 +13,9 @@ from wordsight.transforms.inputs.roles import (
     IMAGE_SUFFIXES,
     NAMES,
     ROLE_OF,
+    Guess,
     Key,
-    Reading,
-    readings,
+    guesses,
     role_folders,
     split_path,
 )
@@ -29,32 +29,38 @@ _NUMBERED_MASK = re.compile(r"(?P<frame>.+)[-_]\d+")
 
 
 class Companion(NamedTuple):
-    """A depth, mask or label file, and the reading by which it belongs to a colour image."""
+    """A depth, mask or label file, and the guess by which it belongs to a colour image."""
 
     path: str
-    reading: Reading
+    guess: Guess
     gap: float = 0.0  # seconds
+
+
+class _Moment(NamedTuple):
+    """When a file that is named by its time was taken."""
+
+    series: Key  # what it shares with the others of its recording: its key without the time
+    seconds: float
 
 
 def _folded(key: Key) -> Key:
     return Key(key.folder, key.stem.lower(), key.is_crop)
 
 
-def _time(key: Key) -> tuple[Key, float] | None:
-    """The stream that a file named by its time belongs to, and that time."""
+def _moment(key: Key) -> _Moment | None:
     if timed := _TIMED.search(key.stem):
         seconds = float(f"{timed['seconds']}.{timed['fraction'].replace('.', '')}")
-        return _folded(key._replace(stem=key.stem[: timed.start()])), seconds
+        return _Moment(_folded(key._replace(stem=key.stem[: timed.start()])), seconds)
     return None
 
 
-def _convention(path: str, reading: Reading) -> object:
+def _convention(path: str, guess: Guess) -> object:
     """What files have in common that get their role in the same way."""
-    if reading.folder:
-        return reading.folder.path
-    assert reading.word
+    if guess.folder:
+        return guess.folder.path
+    assert guess.word
     extension = path.rpartition(".")[2]
-    return reading.key.folder, reading.word.name, bool(reading.word.before), bool(reading.word.after), extension
+    return guess.key.folder, guess.word.name, bool(guess.word.before), bool(guess.word.after), extension
 
 
 class Pairing:
@@ -64,91 +70,102 @@ class Pairing:
         self.companions: dict[str, list[Companion]] = defaultdict(list)  # by the path of their colour image
         self.paired: set[str] = set()
         self.colour_names: set[str] = set()  # those that pairs were found by
-        self._conventions: set[object] = set()
-        self._colours: dict[Key, tuple[str, Reading]] = {}
-        self._streams: dict[Key, list[tuple[float, Key]]] = defaultdict(list)
+        self._conventions: set[object] = set()  # of the files that are paired
+        self._colours: dict[Key, tuple[str, Guess]] = {}
+        self._series: dict[Key, list[tuple[float, Key]]] = defaultdict(list)  # colour images by their seconds
         self._beside_colour: set[str] = set()  # folders that hold a colour folder
 
         paths = sorted(paths)
         images = [path for path in paths if path.lower().endswith(IMAGE_SUFFIXES)]
         for path in images:
-            self._add_colour(path, Reading("colour", split_path(path)))
-        named = {path: found for path in paths if (found := readings(path))}
+            self._add_colour(path, Guess("colour", split_path(path)))
+        named = {path: found for path in paths if (found := guesses(path))}
         for path in images:
-            for reading in named.get(path, ()):
-                if reading.role == "colour":
-                    self._add_colour(path, reading)
-        for stream in self._streams.values():
-            stream.sort()
+            for guess in named.get(path, ()):
+                if guess.role == "colour":
+                    self._add_colour(path, guess)
+        for series in self._series.values():
+            series.sort()
         for path, found in named.items():
-            self._pair(path, [reading for reading in found if _may_be_companion(path, reading)])
+            self._pair(path, [guess for guess in found if _may_be_companion(path, guess)])
 
-    def _add_colour(self, path: str, reading: Reading) -> None:
-        key = _folded(reading.key)
-        self._colours.setdefault(key, (path, reading))
-        if reading.folder:
-            self._beside_colour.add(posixpath.dirname(reading.folder.path))
-        if timed := _time(key):
-            stream, seconds = timed
-            self._streams[stream].append((seconds, key))
+    def _add_colour(self, path: str, guess: Guess) -> None:
+        key = _folded(guess.key)
+        self._colours.setdefault(key, (path, guess))
+        if guess.folder:
+            self._beside_colour.add(posixpath.dirname(guess.folder.path))
+        if moment := _moment(key):
+            self._series[moment.series].append((moment.seconds, key))
 
-    def _pair(self, path: str, possible: list[Reading]) -> None:
-        for reading, key, gap in self._colour_keys(path, possible):
-            if key in self._colours and self._colours[key][0] != path:
-                colour, colour_reading = self._colours[key]
-                self.companions[colour].append(Companion(path, reading, gap))
+    def _pair(self, path: str, possible: list[Guess]) -> None:
+        for guess, key, gap in self._colour_keys(path, possible):
+            if key not in self._colours:
+                continue
+            colour, colour_guess = self._colours[key]
+            if colour != path:
+                self.companions[colour].append(Companion(path, guess, gap))
                 self.paired.add(path)
-                self._conventions.add(_convention(path, reading))
-                self.colour_names.update(part.name for part in (colour_reading.word, colour_reading.folder) if part)
+                self._conventions.add(_convention(path, guess))
+                self.colour_names.update(part.name for part in (colour_guess.word, colour_guess.folder) if part)
                 return
 
-    def _colour_keys(self, path: str, possible: list[Reading]) -> Iterator[tuple[Reading, Key, float]]:
+    def _colour_keys(self, path: str, possible: list[Guess]) -> Iterator[tuple[Guess, Key, float]]:
         """Where a file's colour image may be, and how many seconds away. The same name comes first."""
-        for reading in possible:
-            yield reading, _folded(reading.key), 0.0
-        for reading in possible:
-            key = _folded(reading.key)
-            if timed := _time(key):
-                stream, seconds = self._streams.get(timed[0], []), timed[1]
-                after = bisect.bisect(stream, (seconds,))
-                gaps = sorted((abs(time - seconds), near) for time, near in stream[max(after - 1, 0) : after + 1])
-                yield from ((reading, near, gap) for gap, near in gaps if gap <= MAX_TIME_GAP)
+        for guess in possible:
+            yield guess, _folded(guess.key), 0.0
+        for guess in possible:
+            key = _folded(guess.key)
+            if moment := _moment(key):
+                for gap, colour_key in self._nearest_in_time(moment):
+                    yield guess, colour_key, gap
+                continue
             numbered = _NUMBERED_MASK.fullmatch(key.stem)
-            if numbered and not timed and reading.role != "depth" and path.lower().endswith(".png"):
-                yield reading, key._replace(stem=numbered["frame"]), 0.0
+            if numbered and guess.role != "depth" and path.lower().endswith(".png"):
+                yield guess, key._replace(stem=numbered["frame"]), 0.0
+
+    def _nearest_in_time(self, moment: _Moment) -> list[tuple[float, Key]]:
+        """The colour images just before and just after a moment, if they are near enough, each after its gap."""
+        series = self._series.get(moment.series, [])
+        after = bisect.bisect_left(series, (moment.seconds,))
+        before = max(after - 1, 0)
+        gaps = sorted((abs(seconds - moment.seconds), key) for seconds, key in series[before : after + 1])
+        return [(gap, key) for gap, key in gaps if gap <= MAX_TIME_GAP]
 
     def chosen(self, colour: str) -> dict[str, str]:
         """The depth and the mask of a colour image. It gets no mask if it has one for each of several objects."""
         files = {}
         for role, suffixes in (("depth", DEPTH_SUFFIXES + IMAGE_SUFFIXES), ("mask", IMAGE_SUFFIXES)):
-            ranked = sorted(
-                (_rank(companion, suffixes), companion.path)
+            ranks = {
+                companion.path: _rank(companion, suffixes)
                 for companion in self.companions.get(colour, ())
-                if companion.reading.role == role and companion.path.lower().endswith(suffixes)
-            )
-            best = [path for rank, path in ranked if rank == ranked[0][0]]
-            if best and (len(best) == 1 or role == "depth"):
-                files[role] = best[0]
+                if companion.guess.role == role and companion.path.lower().endswith(suffixes)
+            }
+            if not ranks:
+                continue
+            best_rank = min(ranks.values())
+            best, *tied = sorted(path for path, rank in ranks.items() if rank == best_rank)
+            if role == "depth" or not tied:
+                files[role] = best
         return files
 
-    def unpaired_role(self, path: str) -> Reading | None:
-        """The reading of a depth, mask or label file that has no colour image, or None if it is a photograph."""
-        for reading in readings(path):
-            name = _name(reading)
-            if reading.role == "colour" or (name in EVERYDAY and path in self.companions):
+    def unpaired_role(self, path: str) -> Guess | None:
+        """The guess of a depth, mask or label file that has no colour image, or None if it is a photograph."""
+        for guess in guesses(path):
+            name = _name(guess)
+            if guess.role == "colour" or (name in EVERYDAY and path in self.companions):
                 continue
-            if _convention(path, reading) in self._conventions or self._is_plain(path, reading):
-                return reading
+            if _convention(path, guess) in self._conventions or self._is_unmistakable(path, guess):
+                return guess
         return None
 
-    def _is_plain(self, path: str, reading: Reading) -> bool:
+    def _is_unmistakable(self, path: str, guess: Guess) -> bool:
         """Whether a name gives the role although no file named in that way has a colour image."""
         folder = posixpath.dirname(path)
-        if reading.folder:
-            if posixpath.dirname(reading.folder.path) in self._beside_colour:
+        if guess.folder:
+            if posixpath.dirname(guess.folder.path) in self._beside_colour:
                 return True
-            return reading.folder.path == folder and reading.folder.name not in EVERYDAY
-        word = reading.word
+            return guess.folder.path == folder and guess.folder.name not in EVERYDAY
+        word = guess.word
         if not word or not path.lower().endswith(DEPTH_SUFFIXES):  # photographs are JPEG or WebP
             return False
         if word.name not in EVERYDAY:
@@ -163,25 +180,27 @@ class Pairing:
 
     def is_between_frames(self, key: Key) -> bool:
         """A camera's depth and colour streams drop different frames, so a file of one may have none of the other."""
-        timed = _time(key)
-        return timed is not None and timed[0] in self._streams
+        moment = _moment(key)
+        return moment is not None and moment.series in self._series
 
 
-def _may_be_companion(path: str, reading: Reading) -> bool:
+def _may_be_companion(path: str, guess: Guess) -> bool:
     """`wine_label.jpg` beside `wine.jpg` is a photograph, since JPEG and WebP would blur a label image's values."""
-    if reading.role == "label" and reading.word and not reading.folder and reading.word.name in EVERYDAY:
-        return path.lower().endswith(DEPTH_SUFFIXES) or reading.word.rest[-1:].isdigit()
-    return reading.role != "colour"
+    if guess.role == "label" and guess.word and not guess.folder and guess.word.name in EVERYDAY:
+        return path.lower().endswith(DEPTH_SUFFIXES) or guess.word.rest[-1:].isdigit()
+    return guess.role != "colour"
 
 
-def _name(reading: Reading) -> str:
-    return next(part.name for part in (reading.word, reading.folder) if part)
+def _name(guess: Guess) -> str:
+    """The entry of NAMES that a guess rests on."""
+    return next(part.name for part in (guess.word, guess.folder) if part)
 
 
 def _rank(companion: Companion, suffixes: tuple[str, ...]) -> tuple[float, int, int]:
     """The nearest in time is the best, then the earlier name, then the earlier extension."""
-    reading, extension = companion.reading, "." + companion.path.rpartition(".")[2].lower()
-    return companion.gap, NAMES[reading.role].index(_name(reading)), suffixes.index(extension)
+    guess = companion.guess
+    extension = "." + companion.path.rpartition(".")[2].lower()
+    return companion.gap, NAMES[guess.role].index(_name(guess)), suffixes.index(extension)
 
 
 def colour_folders(folder: str) -> list[str]:

@@ -1,4 +1,4 @@
-"""The names that RGB-D sets give to colour, depth, mask and label files, and the ways to read one path by them."""
+"""The names that RGB-D sets give to colour, depth, mask and label files, and the roles that a path may have by them."""
 
 import re
 from functools import lru_cache
@@ -48,7 +48,7 @@ class Key(NamedTuple):
     is_crop: bool
 
 
-class Word(NamedTuple):
+class RoleWord(NamedTuple):
     """A role's name within a file's name, and what stands on each side of it."""
 
     name: str
@@ -57,12 +57,15 @@ class Word(NamedTuple):
 
     @property
     def rest(self) -> str:
+        """The file's name without this word, and without a separator that the word leaves over."""
         if not self.before:
             return self.after.lstrip(SEPARATORS)
-        return self.before + self.after if self.after[:1].isalnum() else self.before.rstrip(SEPARATORS) + self.after
+        if self.after[:1].isalnum():
+            return self.before + self.after
+        return self.before.rstrip(SEPARATORS) + self.after
 
 
-class Folder(NamedTuple):
+class RoleFolder(NamedTuple):
     """A folder on a file's path that has a role's name."""
 
     name: str
@@ -70,16 +73,17 @@ class Folder(NamedTuple):
     rest: str  # the file's folder without this one
 
 
-class Reading(NamedTuple):
+class Guess(NamedTuple):
     """A role that a path may have, going by a word in its name, a folder, or both."""
 
     role: str
     key: Key
-    word: Word | None = None
-    folder: Folder | None = None
+    word: RoleWord | None = None
+    folder: RoleFolder | None = None
 
 
 def split_path(path: str) -> Key:
+    """`a/b_depthcrop.png` as the folder `a` and the stem `b_depth`, of a crop."""
     folder, _, name = path.rpartition("/")
     stem = name.rpartition(".")[0]
     if stem.lower().endswith(("_crop", "_depthcrop", "_maskcrop")):  # UW's
@@ -97,36 +101,40 @@ def _name_in(found: re.Match[str]) -> str:
     return _BY_LETTERS[re.sub("[-_. ]", "", found[1].lower())]
 
 
-def words_in(stem: str) -> list[Word]:
+def words_in(stem: str) -> list[RoleWord]:
     """The last comes first, since it is the likeliest to give the role: `mask_1_depth` is the depth of a mask."""
     spans = _name_spans(stem.translate(_DIGITS_AS_ZERO))
-    return [Word(name, stem[:start], stem[end:]) for name, start, end in spans]
+    return [RoleWord(name, stem[:start], stem[end:]) for name, start, end in spans]
 
 
 @lru_cache(4096)
 def _name_spans(stem: str) -> list[tuple[str, int, int]]:
-    """The search is slow, but most of a set's names differ only in their digits."""
-    return [(_name_in(found), *found.span()) for found in _NAME.finditer(stem)][::-1]
+    """Each role's name with its start and end. Matching is slow, but most names differ only in their digits."""
+    spans = [(_name_in(found), found.start(), found.end()) for found in _NAME.finditer(stem)]
+    return list(reversed(spans))
 
 
 @lru_cache(4096)
-def role_folders(folder: str) -> list[Folder]:
+def role_folders(folder: str) -> list[RoleFolder]:
     """The innermost comes first."""
-    parts, found = folder.split("/"), []
+    parts = folder.split("/")
+    found = []
     for level, part in reversed(list(enumerate(parts))):
         if part.lower() not in _OBJECT_FOLDERS and (name := role_name(part)):
-            found.append(Folder(name, "/".join(parts[: level + 1]), "/".join(parts[:level] + parts[level + 1 :])))
+            above, below = parts[:level], parts[level + 1 :]
+            found.append(RoleFolder(name, path="/".join([*above, part]), rest="/".join(above + below)))
     return found
 
 
-def readings(path: str) -> list[Reading]:
-    """Every way to read a path by the names in it, the likeliest first."""
+def guesses(path: str) -> list[Guess]:
+    """Every role that a path may have by the names in it, the likeliest first."""
     key = split_path(path)
     words = words_in(key.stem)
-    found = [Reading(ROLE_OF[word.name], Key(key.folder, word.rest, key.is_crop), word) for word in words]
+    found = [Guess(ROLE_OF[word.name], Key(key.folder, word.rest, key.is_crop), word) for word in words]
     for folder in role_folders(key.folder):
-        role, outside = ROLE_OF[folder.name], key._replace(folder=folder.rest)
-        found.append(Reading(role, outside, None, folder))
+        role = ROLE_OF[folder.name]
+        outside = key._replace(folder=folder.rest)
+        found.append(Guess(role, outside, folder=folder))
         same_role = [word for word in words if ROLE_OF[word.name] == role]
-        found += [Reading(role, outside._replace(stem=word.rest), word, folder) for word in same_role]
+        found += [Guess(role, outside._replace(stem=word.rest), word, folder) for word in same_role]
     return found
