@@ -14,18 +14,25 @@ SCENE = [
     Solid("ball", "red", "small"),
     Solid("ball", "blue", "small"),
 ]
+DESCRIPTIONS_OF_AN_OBJECT = 12
+FILE_ENDINGS = {"colour": "_crop.png", "depth": "_depthcrop.png", "mask": "_maskcrop.png"}
+# Where a rendered view begins if it is the middle of a 640x480 frame. UW counts pixels from 1.
+VIEW_LEFT, VIEW_TOP = 257, 177
 
 
 def write_set(folder: Path, views: int = 4) -> None:
     """Every shape in every colour and size, under `images`, and `descriptions.csv`."""
-    rng, lines = np.random.default_rng(0), ["id,text"]
+    rng = np.random.default_rng(0)
+    lines = ["id,text\n"]
     for shape in NAMES:
         for number, (colour, size) in enumerate(product(COLOURS, RADII), 1):
-            solid, name = Solid(shape, colour, size), f"{shape}_{number}"
-            lines += [f'{name},"{sentence}"' for sentence in solid.sentences(12, rng)]
+            solid = Solid(shape, colour, size)
+            object_id = f"{shape}_{number}"
+            for sentence in solid.sentences(DESCRIPTIONS_OF_AN_OBJECT, rng):
+                lines.append(f'{object_id},"{sentence}"\n')
             for view in range(1, views + 1):
-                _write_frame(folder / "images" / shape / name, f"{name}_1_{view}", solid, rng)
-    _write(folder / "descriptions.csv", "\n".join([*lines, ""]).encode())
+                _write_frame(folder / "images" / shape / object_id, f"{object_id}_1_{view}", solid, rng)
+    _write(folder / "descriptions.csv", "".join(lines).encode())
 
 
 def write_scene(folder: Path) -> list[Path]:
@@ -35,11 +42,12 @@ def write_scene(folder: Path) -> list[Path]:
 
 
 def _write_frame(folder: Path, name: str, solid: Solid, rng: np.random.Generator) -> Path:
-    crop, (x, y) = solid.render(rng).cropped()
+    """One view's colour, depth and mask, and the file that gives its crop's corner. Gives the colour image."""
+    crop, (left, top) = solid.render(rng).cropped()
     for role, image in crop.encoded().items():
-        _write(folder / f"{name}_{role.removeprefix('colour')}crop.png", image or b"")
-    _write(folder / f"{name}_loc.txt", f"{x + 257},{y + 177}\n".encode())
-    return folder / f"{name}_crop.png"
+        _write(folder / (name + FILE_ENDINGS[role]), image or b"")
+    _write(folder / f"{name}_loc.txt", f"{VIEW_LEFT + left},{VIEW_TOP + top}\n".encode())
+    return folder / (name + FILE_ENDINGS["colour"])
 
 
 def _write(path: Path, data: bytes) -> None:

@@ -1,6 +1,11 @@
-"""Generated RGB-D frames of simple solids on a turntable, with sentences about them."""
+"""Generated RGB-D frames of simple solids on a turntable, with sentences about them.
+
+Lengths are in millimetres. The solid's centre is the origin, and the y axis points down. An array of points or
+directions is (3, SIDE, SIDE): x, y and z for each pixel.
+"""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import cv2
 import numpy as np
@@ -8,68 +13,113 @@ import numpy as np
 from wordsight.transforms.images.pixels import Pixels
 
 COLOURS = {"red": (205, 40, 35), "green": (45, 160, 65), "blue": (40, 80, 205), "yellow": (230, 200, 40)}
+# Each shape's usual name, and its rarer one.
 NAMES = {"ball": ("ball", "sphere"), "box": ("box", "block"), "can": ("can", "cylinder"), "cone": ("cone", "cone")}
-RADII = {"small": 22.0, "large": 40.0}  # millimetres
+RADII = {"small": 22.0, "large": 40.0}
 SENTENCES = (
     "A {size} {colour} {name}.",
     "This is a {colour} {name}.",
     "It's a {name}, {colour} and {size}.",
     "The {colour} {name}",
 )
-SIDE, FOCAL_LENGTH = 128, 570.3
+NAME_CHANCES = (0.7, 0.3)
+
+SIDE = 128  # pixels
+FOCAL_LENGTH = 570.3  # pixels
+# A ray takes this many steps, of at most this length, and has met the solid if it ends this near to it.
+STEPS = 24
+LONGEST_STEP = 100
+TOUCHING = 0.3
+TOWARDS_LAMP = [-0.4, -0.6, -0.7]  # as the camera sees it: left, up and behind
+AMBIENT_LIGHT, LAMP_LIGHT = 0.45, 0.55
+MISSING_READINGS = 0.01  # the share of pixels
 
 
 @dataclass(frozen=True)
 class Solid:
-    shape: str
-    colour: str
-    size: str
+    shape: str  # a key of NAMES
+    colour: str  # a key of COLOURS
+    size: str  # a key of RADII
 
     def sentences(self, count: int, rng: np.random.Generator) -> list[str]:
-        names = rng.choice(NAMES[self.shape], count, p=(0.7, 0.3))
+        names = rng.choice(NAMES[self.shape], count, p=NAME_CHANCES)
         return [
-            SENTENCES[i % len(SENTENCES)].format(size=self.size, colour=self.colour, name=name)
-            for i, name in enumerate(names)
+            sentence.format(size=self.size, colour=self.colour, name=name)
+            for name, sentence in zip(names, cycle(SENTENCES))
         ]
 
     def render(self, rng: np.random.Generator) -> Pixels:
-        """One view, by stepping each pixel's ray forward until it meets the solid or the table."""
-        radius, distance = RADII[self.size] * rng.uniform(0.93, 1.07), rng.uniform(680, 760)
-        turn, tilt = rng.uniform(0, np.pi), rng.uniform(0.45, 0.8)
-        yaw, pitch = (cv2.Rodrigues(np.array(axis))[0] for axis in ([0, turn, 0.0], [-tilt, 0, 0.0]))
-        camera = (yaw @ pitch).astype(np.float32)
-        u, v = np.meshgrid(*[(np.arange(SIDE, dtype=np.float32) - SIDE / 2) / FOCAL_LENGTH] * 2)
-        rays, origin = (
-            np.tensordot(camera, np.stack([u, v, np.ones_like(u)]), 1),
-            -distance * camera[:, 2, None, None],
-        )
-        table = (radius - origin[1]) / rays[1]
-        depth = np.full((SIDE, SIDE), distance - 2 * radius, np.float32)
-        for _ in range(24):
-            step = self._distance(origin + rays * depth, radius)
-            depth += step.clip(max=100)
-        mask = (step < 0.3) & (depth < table + 1)
-        points = origin + rays * depth
-        normal = np.stack(
-            [self._distance(points + nudge[:, None, None], radius) - step for nudge in np.eye(3, dtype=np.float32)]
-        )
-        light = 0.45 + 0.55 * np.tensordot(camera @ [-0.4, -0.6, -0.7], normal, 1).clip(0, 1)
-        paint = np.where(
-            mask[..., None], light[..., None] * (COLOURS[self.colour] + rng.normal(0, 8, 3)), rng.uniform(170, 205)
-        )
-        colour = (paint + rng.normal(0, 3, paint.shape)).clip(0, 255).astype(np.uint8)
-        readings = (np.where(mask, depth, table) + rng.normal(0, 0.7, depth.shape)) * (rng.random(depth.shape) > 0.01)
-        return Pixels(colour, readings.round().astype(np.uint16), mask)
+        """One view from a random place, by stepping each pixel's ray forward until it meets the solid."""
+        radius = RADII[self.size] * rng.uniform(0.93, 1.07)
+        distance = rng.uniform(680, 760)
+        camera_axes = _camera_axes(turn=rng.uniform(0, np.pi), tilt=rng.uniform(0.45, 0.8))
+        _, _, forward = camera_axes.T
+        camera = -distance * forward.reshape(3, 1, 1)
+        rays = _rays(camera_axes)
 
-    def _distance(self, points: np.ndarray, radius: float) -> np.ndarray:
-        """To the solid's surface, or a little less. The y axis points down."""
+        # No part of the solid is nearer than a ray's gap from it, so a step of that length never passes through it.
+        depth = np.full((SIDE, SIDE), distance - 2 * radius, np.float32)
+        for _ in range(STEPS):
+            gap = self._gap(camera + rays * depth, radius)
+            depth += gap.clip(max=LONGEST_STEP)
+        table_depth = _table_depth(camera, rays, table_y=radius)
+        mask = (gap < TOUCHING) & (depth < table_depth + 1)
+
+        normals = self._normals(camera + rays * depth, gap, radius)
+        facing_lamp = np.tensordot(camera_axes @ TOWARDS_LAMP, normals, 1).clip(0, 1)
+        colour = self._photograph(mask, AMBIENT_LIGHT + LAMP_LIGHT * facing_lamp, rng)
+        readings = _sensor_readings(np.where(mask, depth, table_depth), rng)
+        return Pixels(colour, readings, mask)
+
+    def _gap(self, points: np.ndarray, radius: float) -> np.ndarray:
+        """The distance from each point to the solid's surface, or a little less."""
         x, y, z = points
-        across, flat = np.sqrt(x * x + z * z), np.abs(y) - radius
+        from_axis = np.sqrt(x * x + z * z)
         if self.shape == "ball":
-            return np.sqrt(across * across + y * y) - radius
-        sides = {
+            return np.sqrt(from_axis * from_axis + y * y) - radius
+        from_sides = {
             "box": np.maximum(abs(x), abs(z)) - 0.8 * radius,
-            "can": across - 0.7 * radius,
-            "cone": 0.89 * (across - (y + radius) / 2),
+            "can": from_axis - 0.7 * radius,
+            "cone": 0.89 * (from_axis - (y + radius) / 2),  # 0.89 is the cosine of its side's lean
         }
-        return np.maximum(sides[self.shape], flat)
+        from_top_or_bottom = np.abs(y) - radius
+        return np.maximum(from_sides[self.shape], from_top_or_bottom)
+
+    def _normals(self, points: np.ndarray, gap: np.ndarray, radius: float) -> np.ndarray:
+        """The directions in which the surface faces: how much the gap grows a millimetre along each axis."""
+        nudges = np.eye(3, dtype=np.float32).reshape(3, 3, 1, 1)
+        return np.stack([self._gap(points + nudge, radius) - gap for nudge in nudges])
+
+    def _photograph(self, mask: np.ndarray, light: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """(SIDE, SIDE, 3) uint8: the solid, in a shade of its colour, on a grey table, with a camera's noise."""
+        shade = COLOURS[self.colour] + rng.normal(0, 8, 3)
+        table_grey = rng.uniform(170, 205)
+        clean = np.where(mask[..., None], light[..., None] * shade, table_grey)
+        return (clean + rng.normal(0, 3, clean.shape)).clip(0, 255).astype(np.uint8)
+
+
+def _camera_axes(turn: float, tilt: float) -> np.ndarray:
+    """(3, 3), whose columns are the camera's right, down and forward. The angles are in radians."""
+    round_the_table, _ = cv2.Rodrigues(np.array([0, turn, 0.0]))
+    looking_down, _ = cv2.Rodrigues(np.array([-tilt, 0, 0.0]))
+    return (round_the_table @ looking_down).astype(np.float32)
+
+
+def _rays(camera_axes: np.ndarray) -> np.ndarray:
+    """How far each pixel's ray moves for one millimetre of depth."""
+    slopes = (np.arange(SIDE, dtype=np.float32) - SIDE / 2) / FOCAL_LENGTH
+    right, down = np.meshgrid(slopes, slopes)
+    return np.tensordot(camera_axes, np.stack([right, down, np.ones_like(right)]), 1)
+
+
+def _table_depth(camera: np.ndarray, rays: np.ndarray, table_y: float) -> np.ndarray:
+    _, camera_y, _ = camera
+    _, descent, _ = rays
+    return (table_y - camera_y) / descent
+
+
+def _sensor_readings(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Whole millimetres as uint16, with noise, and with 0 where a reading is missing."""
+    noisy = depth + rng.normal(0, 0.7, depth.shape)
+    has_reading = rng.random(depth.shape) > MISSING_READINGS
+    return np.where(has_reading, noisy, 0).round().astype(np.uint16)

@@ -1,6 +1,7 @@
 """The depth and mask that lie beside an image, by the names that ingest reads."""
 
 import posixpath
+from collections import defaultdict
 from contextlib import suppress
 
 from wordsight.io import files
@@ -11,22 +12,26 @@ from wordsight.transforms.inputs.roles import role_name, split_path
 
 def find_beside(images: list[str]) -> list[dict[str, str]]:
     """For each colour image, the URIs of its depth and its mask, if it has them."""
-    uris = list(map(files.portable, images))
-    nearby = {folder: _nearby(folder) for folder in set(map(posixpath.dirname, uris))}
+    uris = [files.portable(image) for image in images]
+    by_folder = defaultdict(set)
     for uri in uris:
-        if uri not in (listed := nearby[posixpath.dirname(uri)]):
-            nearby[posixpath.dirname(uri)] = listed | set(filter(files.exists, _usual_names(uri)))
-    pairings = {
-        folder: Pairing(paths | {uri for uri in uris if posixpath.dirname(uri) == folder})
-        for folder, paths in nearby.items()
-    }
+        by_folder[posixpath.dirname(uri)].add(uri)
+    pairings = {folder: Pairing(_candidates(folder, given)) for folder, given in by_folder.items()}
     return [pairings[posixpath.dirname(uri)].chosen(uri) for uri in uris]
+
+
+def _candidates(folder: str, given: set[str]) -> set[str]:
+    """The given images of one folder, and every file that may belong with them."""
+    listed = _nearby(folder)
+    guessed = {name for uri in given - listed for name in _usual_names(uri) if files.exists(name)}
+    return given | listed | guessed
 
 
 def _usual_names(uri: str) -> list[str]:
     """A web server, or a bucket for some readers, gives files but no listing, so these are asked for by name."""
     folder, stem, is_crop = split_path(uri)
-    return [f"{folder}/{stem}_{role}{'crop' if is_crop else ''}.png" for role in ("depth", "mask")]
+    ending = "crop.png" if is_crop else ".png"
+    return [f"{folder}/{stem}_depth{ending}", f"{folder}/{stem}_mask{ending}"]
 
 
 def _nearby(folder: str) -> set[str]:
@@ -39,6 +44,7 @@ def _nearby(folder: str) -> set[str]:
 
 
 def _names(folder: str) -> list[str]:
+    """The names in a folder, or none if it cannot be listed."""
     if folder.startswith(("http:", "https:")):
         return []
     fs, path = files.locate(folder)

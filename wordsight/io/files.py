@@ -1,7 +1,9 @@
 """Files at any fsspec URI."""
 
 import asyncio
+import inspect
 import os
+import posixpath
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -20,8 +22,11 @@ T = TypeVar("T")
 R = TypeVar("R")
 URI = str | os.PathLike[str]
 CONNECTIONS = 32
+FOLDERS_LISTED_AT_ONCE = 8
 # Ends the stamp of a file whose storage cannot tell when it changes. Such a file counts as changed every time.
 UNKNOWN = "?"
+# What fsspec's file systems call a hash of a file's content or the time of its last change, the most telling first.
+_VERSION_KEYS = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified", "created")
 
 
 class Stat(NamedTuple):
@@ -37,6 +42,7 @@ class Denied(WordsightError, PermissionError):
 def explaining_denial(
     fs: fsspec.AbstractFileSystem, action: Literal["read", "list", "write"], uri: URI
 ) -> Iterator[None]:
+    """Turns S3's bare refusal into an error that names the missing permission."""
     try:
         yield
     except PermissionError as error:
@@ -49,10 +55,13 @@ def locate(uri: URI) -> tuple[fsspec.AbstractFileSystem, str]:
     """The file system, which never caches a listing, and the path on it."""
     uri = os.fspath(uri)
     remember(uri)
-    uri, options = s3.options(uri, CONNECTIONS) if uri.startswith(s3.SCHEMES) else (uri, {})
-    fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options)
-    if uri.startswith(s3.SCHEMES) and not s3.has_credentials(fs):
-        fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options, anon=True)
+    if uri.startswith(s3.SCHEMES):
+        uri, options = s3.options(uri, CONNECTIONS)
+        fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options)
+        if not s3.has_credentials(fs):
+            fs, path = fsspec.url_to_fs(uri, use_listings_cache=False, **options, anon=True)
+    else:
+        fs, path = fsspec.url_to_fs(uri, use_listings_cache=False)
     return fs, path.rstrip("/") or "/"
 
 
@@ -68,7 +77,9 @@ def is_local(fs: fsspec.AbstractFileSystem) -> bool:
 
 def file_name(uri: URI) -> str:
     path = portable(uri)
-    return (path.partition("?")[0] if path.startswith("http") else path).rpartition("/")[2]
+    if path.startswith("http"):
+        path, _, _query = path.partition("?")
+    return posixpath.basename(path)
 
 
 def stat(uri: URI) -> Stat | None:
@@ -85,21 +96,27 @@ def stat(uri: URI) -> Stat | None:
 
 
 def read(uri: URI, limit: int) -> bytes:
+    """A file's content, which must be no more than `limit` bytes."""
     found = stat(uri)
-    if found is None or found.size > limit:
-        cause = "is a folder; expected a file" if found is None else f"is larger than the limit of {limit:,} bytes"
-        raise WordsightError(f"{redact(os.fspath(uri))} {cause}")
+    if found is None:
+        raise WordsightError(f"{redact(os.fspath(uri))} is a folder; expected a file")
+    if found.size > limit:
+        raise WordsightError(f"{redact(os.fspath(uri))} is larger than the limit of {limit:,} bytes")
     fs, path = locate(uri)
     return fs.cat_file(path)
 
 
 def read_many(folder: str, paths: list[str]) -> list[bytes]:
+    """The contents of files in a folder, in the order of their relative paths. A server is asked for many at once."""
     fs, root = locate(folder)
     paths = [f"{root}/{path}" for path in paths]
     if not fs.async_impl:
         return list(map(fs.cat_file, paths))
     try:
-        return sync(fs.loop, _read_all, fs, paths)
+        # fsspec gives the coroutine behind `cat_file` a private name. Threads do the same work more slowly.
+        if inspect.iscoroutinefunction(getattr(fs, "_cat_file", None)):
+            return sync(fs.loop, _read_all, fs, paths)
+        return concurrently(fs.cat_file, paths, CONNECTIONS)
     except FileNotFoundError as error:
         raise WordsightError(f"a file in {redact(folder)} was listed, but has gone ({error}); run again") from None
 
@@ -120,36 +137,61 @@ async def _read_all(fs: AsyncFileSystem, paths: list[str]) -> list[bytes]:
     return [task.result() for task in reads]
 
 
-def walk(uri: URI, keep: Callable[[str], bool] = bool, large: bool = False) -> dict[str, Stat]:
-    """The files under a folder that `keep` accepts, by relative path. A folder that cannot be read is an error."""
+def _every_file(path: str) -> bool:
+    return True
+
+
+def walk(uri: URI, keep: Callable[[str], bool] = _every_file, large: bool = False) -> dict[str, Stat]:
+    """The files under a folder that `keep` accepts, by relative path. A folder that cannot be read is an error.
+
+    `large` spends one more request on S3 in order to list the subfolders side by side.
+    """
     fs, root = locate(uri)
     if is_local(fs):
-        return dict(_walk_local(root, "", keep, ()))
+        return dict(_walk_local(root, keep))
 
     def kept(infos: Iterable[dict[str, Any]]) -> dict[str, Stat]:
-        named = ((info["name"][len(root) + 1 :], info) for info in infos)
-        return {path: _remote_stat(info) for path, info in named if path and not path.endswith("/") and keep(path)}
+        stats = {}
+        for info in infos:
+            path = info["name"][len(f"{root}/") :]
+            is_folder_marker = not path or path.endswith("/")  # an empty object that some tools write
+            if not is_folder_marker and keep(path):
+                stats[path] = _remote_stat(info)
+        return stats
+
+    def kept_under(folder: str) -> dict[str, Stat]:
+        return kept(fs.find(folder, detail=True, withdirs=False).values())
 
     with explaining_denial(fs, "list", uri):
-        top, folders = s3.split_listing(fs, root) if large and "s3" in fs.protocol else ([], [root])
-        parts = concurrently(lambda folder: kept(fs.find(folder, detail=True, withdirs=False).values()), folders, 8)
-    return {path: found for part in (kept(top), *parts) for path, found in part.items()}
+        if not large or "s3" not in fs.protocol:
+            return kept_under(root)
+        top_files, folders = s3.split_listing(fs, root)
+        found = kept(top_files)
+        for stats in concurrently(kept_under, folders, FOLDERS_LISTED_AT_ONCE):
+            found |= stats
+    return found
 
 
 def _walk_local(
-    folder: str, prefix: str, keep: Callable[[str], bool], above: tuple[str, ...]
+    folder: str, keep: Callable[[str], bool], prefix: str = "", ancestors: tuple[str, ...] = ()
 ) -> Iterator[tuple[str, Stat]]:
-    """Unlike fsspec's walk, this follows links to folders and does not pass over errors."""
-    if (real := os.path.realpath(folder)) in above or not os.path.lexists(folder):
+    """Unlike fsspec's walk, this follows links to folders and does not pass over errors.
+
+    `prefix` is the folder's path from where the walk began. `ancestors` holds the real paths of the folders on that
+    way, so that a link back to one of them is not followed for ever.
+    """
+    real_path = os.path.realpath(folder)
+    if real_path in ancestors or not os.path.lexists(folder):
         return
     for entry in list(os.scandir(folder)):
+        path = prefix + entry.name
         if entry.is_dir():
             if not entry.name.startswith("."):
-                yield from _walk_local(entry.path, f"{prefix}{entry.name}/", keep, (*above, real))
-        elif keep(prefix + entry.name):
+                yield from _walk_local(entry.path, keep, f"{path}/", (*ancestors, real_path))
+        elif keep(path):
             try:
-                yield prefix + entry.name, _local_stat(entry.path)
-            except FileNotFoundError:
+                yield path, _local_stat(entry.path)
+            except FileNotFoundError:  # unless it is a link, it was deleted during the walk
                 if entry.is_symlink():
                     raise WordsightError(f"{entry.path} is a link to a file that is missing") from None
 
@@ -161,12 +203,13 @@ def _local_stat(path: str) -> Stat:
 
 
 def _remote_stat(info: dict[str, Any]) -> Stat:
-    marks = ("ETag", "etag", "md5Hash", "mtime", "LastModified", "Last-Modified", "last_modified", "created")
-    mark = next((info[key] for key in marks if info.get(key)), None) or f"{uuid.uuid4()}{UNKNOWN}"
-    return Stat(info["size"] or 0, f"{info['size']}:{mark}")
+    versions = [info[key] for key in _VERSION_KEYS if info.get(key)]
+    version = versions[0] if versions else f"{uuid.uuid4()}{UNKNOWN}"
+    return Stat(info["size"] or 0, f"{info['size']}:{version}")
 
 
 def concurrently(function: Callable[[T], R], items: Iterable[T], threads: int = 16) -> list[R]:
+    """`map` on threads. After a failure or an interrupt, the items that have not begun are dropped."""
     pool = ThreadPoolExecutor(threads)
     try:
         return list(pool.map(function, items))

@@ -23,14 +23,15 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
             yield lambda amount: bar.advance(task, amount)
         return
 
-    done, logged = 0, time.monotonic()
+    done = 0
+    last_logged = time.monotonic()
 
     def advance(amount: int) -> None:
-        nonlocal done, logged
+        nonlocal done, last_logged
         done += amount
-        if amount and (done >= total or time.monotonic() - logged > LOG_SECONDS):
+        if amount and (done >= total or time.monotonic() - last_logged > LOG_SECONDS):
             log.info("%s: %d of %d", label, done, total)
-            logged = time.monotonic()
+            last_logged = time.monotonic()
 
     log.info("%s: 0 of %d", label, total)
     yield advance

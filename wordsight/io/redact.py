@@ -5,11 +5,31 @@ from typing import Any
 from urllib.parse import unquote
 
 HIDDEN = "***"
-# A password may hold / and @, so it runs to the @ before a plausible host.
-USER_INFO = re.compile(r"""(?<=://)(?P<user>[^/\s:@]*)(?::(?P<secret>\S*?))?@(?=[^@/\s]*(?:[/\s'"]|$))""")
+# Shorter secrets are hidden only within their URI or option, since the same letters could turn up in any text.
+SHORTEST_REMEMBERED = 6
+
+USER_INFO = re.compile(
+    r"""
+    (?<=://)
+    (?P<user>[^/\s:@]*)
+    (?::(?P<secret>\S*?))?        # a password may hold / and @,
+    @(?=[^@/\s]*(?:[/\s'"]|$))    # so it runs to the @ before a plausible host
+    """,
+    re.VERBOSE,
+)
+# The query of a signed URL.
 _QUERY = re.compile(r"""(?P<before>://[^\s?'"]*\?)(?P<secret>[^\s'"]*=[^\s'"]*)""")
-_NAME = r"[\w.-]*(?:secret|password|token|credential|key)[\w.-]*"
-_OPTION = re.compile(rf"""(?i)(?P<before>--{_NAME}[= ]|(?<=[="',]){_NAME}(?:=|["']: ?["']))(?P<secret>[^\s"']+)""")
+_SECRET_NAME = r"[\w.-]*(?:secret|password|token|credential|key)[\w.-]*"
+_OPTION = re.compile(
+    rf"""
+    (?P<before>
+        --{_SECRET_NAME}[= ]                                # --token=VALUE or --token VALUE
+        | (?<=[="',]){_SECRET_NAME}(?:=|["']:[ ]?["'])      # within another value: token=VALUE or "token": "VALUE"
+    )
+    (?P<secret>[^\s"']+)
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
 _secrets: set[str] = set()
 
 
@@ -17,14 +37,16 @@ def remember(text: str) -> None:
     """Libraries quote pieces of a URI in their errors, so its secrets are hidden wherever they turn up."""
     for pattern in (USER_INFO, _QUERY, _OPTION):
         for found in pattern.finditer(text):
-            if len(secret := found["secret"] or "") >= 6:
+            secret = found["secret"] or ""
+            if len(secret) >= SHORTEST_REMEMBERED:
                 _secrets.update((secret, unquote(secret)))
 
 
 def without_s3_keys(uri: str) -> str:
     """The same place, to be opened with the reader's own AWS credentials."""
-    if uri.startswith(("s3://", "s3a://")):
-        return USER_INFO.sub(lambda found: "" if found["secret"] else found[0], uri, count=1)
+    keys = USER_INFO.search(uri)
+    if uri.startswith(("s3://", "s3a://")) and keys and keys["secret"]:
+        return uri[: keys.start()] + uri[keys.end() :]
     return uri
 
 
@@ -37,19 +59,35 @@ def holds_credentials(uri: str) -> bool:
 
 
 def redact(value: Any) -> Any:
-    """Text, or anything made of lists and dictionaries of it."""
-    if isinstance(value, dict):
-        return {key: _option_names(item) if key == "beam_options" else redact(item) for key, item in value.items()}
+    """A copy with *** for each credential. It takes text, or anything made of lists and dictionaries of it."""
+    if isinstance(value, str):
+        return _redact_text(value)
     if isinstance(value, list | tuple):
         return [redact(item) for item in value]
-    if not isinstance(value, str):
-        return value
-    for secret in sorted(_secrets, key=len, reverse=True):
-        value = value.replace(secret, HIDDEN)
-    value = USER_INFO.sub(f"{HIDDEN}@", value)
-    return _OPTION.sub(rf"\g<before>{HIDDEN}", _QUERY.sub(rf"\g<before>{HIDDEN}", value))
+    if isinstance(value, dict):
+        return {key: _redact_entry(key, item) for key, item in value.items()}
+    return value
 
 
-def _option_names(options: list[str]) -> list[str]:
+def _redact_text(text: str) -> str:
+    for secret in sorted(_secrets, key=len, reverse=True):  # one secret may be a part of another
+        text = text.replace(secret, HIDDEN)
+    text = USER_INFO.sub(f"{HIDDEN}@", text)
+    text = _QUERY.sub(rf"\g<before>{HIDDEN}", text)
+    return _OPTION.sub(rf"\g<before>{HIDDEN}", text)
+
+
+def _redact_entry(key: str, value: Any) -> Any:
+    if key == "beam_options":
+        return [_without_value(option) for option in value]
+    return redact(value)
+
+
+def _without_value(beam_option: str) -> str:
     """Any pipeline option can carry a credential in some form, so only the runner keeps its value."""
-    return [o if o.startswith("--runner=") else o.partition("=")[0] if o.startswith("--") else HIDDEN for o in options]
+    if beam_option.startswith("--runner="):
+        return beam_option
+    if beam_option.startswith("--"):
+        name, _, _ = beam_option.partition("=")
+        return name
+    return HIDDEN  # the value of the option before it

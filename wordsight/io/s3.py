@@ -19,10 +19,13 @@ MOST_FOLDERS = 500
 def options(uri: str, connections: int) -> tuple[str, dict[str, Any]]:
     """The URI without its credentials, and the options for s3fs."""
     # Six retries in this mode ride out about half a minute. Botocore's default gives up within a second.
-    retries = {"mode": "legacy"} | ({} if "AWS_MAX_ATTEMPTS" in os.environ else {"max_attempts": 6})
+    retries: dict[str, Any] = {"mode": "legacy"}
+    if "AWS_MAX_ATTEMPTS" not in os.environ:
+        retries["max_attempts"] = 6
     # With more concurrency than 1, s3fs asks for a file's size before every read.
     chosen = {"max_concurrency": 1, "config_kwargs": {"max_pool_connections": connections, "retries": retries}}
-    if found := USER_INFO.match(uri, uri.index("://") + 3):
+    after_scheme = uri.index("://") + len("://")
+    if found := USER_INFO.match(uri, after_scheme):
         chosen |= {"key": unquote(found["user"]), "secret": unquote(found["secret"] or "")}
         uri = uri[: found.start()] + uri[found.end() :]
     return uri, chosen
@@ -38,6 +41,7 @@ def has_credentials(fs: Any) -> bool:
 
 
 def why_denied(fs: Any, action: str) -> str:
+    """The likely cause of a refusal to "read", "list" or "write"."""
     permission = {"read": "s3:GetObject", "list": "s3:ListBucket", "write": "s3:PutObject"}[action]
     cause = (
         f"no AWS credentials were found, and the bucket does not give everyone {permission}"
@@ -50,12 +54,27 @@ def why_denied(fs: Any, action: str) -> str:
 
 
 def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
-    """The files at the top, and folders that hold the rest. A listing's pages come one by one; folders' need not."""
+    """The details of the files at the top, and folders that hold the rest.
+
+    One listing's pages must be fetched one after another, but several folders can be listed at once.
+    """
     fs.connect()
-    fs.session.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
+    _parse_times_quickly(fs.session)
     top = fs.ls(root, detail=True)
     folders = [info["name"] for info in top if info["type"] == "directory"]
-    return ([info for info in top if info["type"] == "file"], folders) if len(folders) <= MOST_FOLDERS else ([], [root])
+    if len(folders) > MOST_FOLDERS:
+        return [], [root]
+    return [info for info in top if info["type"] == "file"], folders
+
+
+def _parse_times_quickly(session: Any) -> None:
+    """Botocore does not document this setting, so its own parser stays unless a spare factory accepts ours."""
+    with suppress(AttributeError, TypeError, ValueError):
+        factory = session.get_component("response_parser_factory")
+        spare = type(factory)()
+        spare.set_parser_defaults(timestamp_parser=_timestamp)
+        spare.create_parser("rest-xml")
+        factory.set_parser_defaults(timestamp_parser=_timestamp)
 
 
 def _timestamp(value: Any) -> datetime:
