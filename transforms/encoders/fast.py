@@ -21,12 +21,25 @@ class PackedLinear(nn.Module):
         return self.product(x, self.bias, self.gelu)
 
 
+class InFloat32(nn.Module):
+    """Runs a layer that has no weights in float32, and gives its output in the type of its input."""
+
+    def __init__(self, layer: nn.Module) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self.layer(x.float()).to(x.dtype)
+
+
 def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> Stream:
     """Changes the stream in place and returns it. It cannot be trained or saved afterwards."""
     stream.requires_grad_(False).to(device)
     stream.dtype = dtype
     stream.network.to(dtype=dtype, memory_format=torch.channels_last)
     _drop_key_biases(stream.network)
+    if device.type == "cpu":
+        _normalise_responses_in_float32(stream.network)
     if onednn.accepts(torch.ones(1, device=device, dtype=dtype)):
         if stream.family == "dinov2" and dtype == torch.bfloat16:
             stream.network.set_attn_implementation("eager")  # the fused kernel is slower on so few tokens
@@ -39,6 +52,13 @@ def _drop_key_biases(network: nn.Module) -> None:
     for name, layer in network.named_modules():
         if name.endswith((".key", ".k_proj")):
             layer.register_parameter("bias", None)
+
+
+def _normalise_responses_in_float32(network: nn.Module) -> None:
+    """On a CPU, torch has no 16-bit code for the layer by which Caffe's network normalises its responses."""
+    for name, layer in network.named_children():
+        if isinstance(layer, nn.LocalResponseNorm):
+            setattr(network, name, InFloat32(layer))
 
 
 def _pack_linear_layers(network: nn.Module) -> None:
