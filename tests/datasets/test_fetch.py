@@ -10,7 +10,7 @@ import pytest
 
 from tests.helpers import cli, read
 from wordsight import WordsightError
-from wordsight.datasets import fetch
+from wordsight.datasets import download, fetch
 from wordsight.store.store import Store
 
 ZIP = "/rgbd-dataset_eval/rgbd-dataset_eval.zip"
@@ -27,6 +27,8 @@ def tar(names):
 class Site(BaseHTTPRequestHandler):
     def do_GET(self):
         site, data = self.server, self.server.files.get(self.path)
+        if site.errors:
+            return self.send_error(site.errors.pop(0))
         if data is None:
             return self.send_error(404)
         ranged = site.ranges and self.headers["Range"]
@@ -46,15 +48,15 @@ class Site(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def site(monkeypatch):
-    monkeypatch.setattr(fetch, "PART_BYTES", 1000)
-    monkeypatch.setattr(fetch, "ATTEMPTS", 2)
+    monkeypatch.setattr(download, "PART_BYTES", 1000)
+    monkeypatch.setattr(download, "ATTEMPTS", 2)
+    monkeypatch.setattr(download, "FIRST_WAIT_SECONDS", 0.01)
     with ThreadingHTTPServer(("127.0.0.1", 0), Site) as server:
-        server.url, server.served, server.ranges, server.drops = (
-            f"http://127.0.0.1:{server.server_port}",
-            [],
-            True,
-            lambda _: False,
-        )
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        server.served = []
+        server.ranges = True
+        server.drops = lambda _: False
+        server.errors = []  # the statuses with which to answer the next requests
         server.files = {f"/{folder}/{name}": b"apple/apple_1_1_2,red\n" for name, folder in fetch.DESCRIPTIONS.items()}
         server.files |= {ZIP: os.urandom(4500), "/rgbd-dataset_eval/testinstance_ids.txt": b"apple_1"}
         server.files["/rgbd-dataset/apple_1.tar"] = server.files["/rgbd-dataset/rgbd-dataset.tar"] = tar(
@@ -99,3 +101,20 @@ def test_the_papers_frames_are_taken_from_each_objects_tar(site, place):
     assert "non-commercial" in result.err and "--preset paper" in result.out
     endings = ("crop.png", "depthcrop.png", "loc.txt")
     assert sorted(Store(place).list("described")) == [f"apple/apple_1/apple_1_1_2_{ending}" for ending in endings]
+
+
+@pytest.mark.parametrize("status", [429, 500, 503])
+def test_a_busy_server_is_asked_again_but_not_for_ever(site, status):
+    site.errors = [status]
+    assert download.get(site.url + ZIP).content == site.files[ZIP]
+    site.errors = [status] * 3
+    with pytest.raises(WordsightError, match=f"cannot fetch .*{status}"):
+        download.get(site.url + ZIP)
+    assert site.errors == [status]
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_refusal_is_not_retried(site, status):
+    site.errors = [status]
+    with pytest.raises(WordsightError, match=f"cannot fetch .*{status}"):
+        download.get(site.url + ZIP)

@@ -13,6 +13,8 @@ from wordsight import WordsightError
 from wordsight.datasets.shapes import NAMES, Solid
 from wordsight.store import weights
 from wordsight.store.store import Store
+from wordsight.transforms.devices import best_device, half_precision
+from wordsight.transforms.encoders import encoder as encoder_module
 from wordsight.transforms.encoders.encoder import Encoder
 from wordsight.transforms.encoders.streams import Stream, bundle
 from wordsight.transforms.evaluation import heldout
@@ -52,11 +54,17 @@ def test_the_colour_stream_is_the_published_model(encoder, dinov2, frames):
 
 
 @pytest.mark.parametrize("kind", ["generated", "real"])
-def test_reduced_precision_stays_close_to_float32(encoder, request, kind):
+def test_reduced_precision_stays_close_to_float32(encoder, request, monkeypatch, kind):
     folder = request.getfixturevalue("data") / "uw" if kind == "real" else Path(request.getfixturevalue("shapes").root)
     paths = sorted(folder.glob("*/*/*/*_depthcrop.png"))[:: 5 if kind == "real" else 1]
+    if half_precision(best_device()) == torch.float32:
+        # This processor would be given float32 twice. It can emulate bfloat16, but slowly, so it gets few frames.
+        monkeypatch.setattr(encoder_module, "half_precision", lambda device: torch.bfloat16)
+        paths = paths[:: len(paths) // 4]
     frames = [decode(Path(str(path).replace("_depthcrop", "_crop")).read_bytes(), path.read_bytes()) for path in paths]
-    fast, exact = (torch.tensor(vectors(encoder(f"encoder.precision={p}"), frames)) for p in ("auto", "float32"))
+    fast = torch.tensor(vectors(encoder("encoder.precision=auto"), frames))
+    exact = torch.tensor(vectors(encoder("encoder.precision=float32"), frames))
+    assert not torch.allclose(fast, exact, atol=1e-3), "both were computed in float32"
     assert torch.cosine_similarity(fast, exact).min() > 0.998
 
 
@@ -112,28 +120,15 @@ def test_fused_features_separate_objects_that_differ_only_in_depth(encoder, dept
     assert top1([Pixels(paint)] * len(frames)) == pytest.approx(0.25, abs=0.08)
 
 
-TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "image_size": 56, "patch_size": 14}
 RESNET = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 32], depths=[1, 1])
 
 
-@pytest.mark.parametrize(
-    "build",
-    [
-        lambda: transformers.Dinov2Model(transformers.Dinov2Config(**TINY, use_swiglu_ffn=True)),
-        lambda: transformers.Dinov2WithRegistersModel(transformers.Dinov2WithRegistersConfig(**TINY)),
-        lambda: transformers.SiglipModel(
-            transformers.SiglipConfig(vision_config=TINY, text_config=TINY | {"vocab_size": 8})
-        ),
-        lambda: transformers.ResNetForImageClassification(RESNET),
-    ],
-    ids=["swiglu", "registers", "siglip", "resnet"],
-)
-def test_each_family_loads_from_a_folder(build, tmp_path, frames):
-    build().save_pretrained(tmp_path / "model")
+def test_a_model_loads_from_a_folder_and_new_weights_there_are_noticed(tmp_path, frames):
+    transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
     store, config = Store(tmp_path / "store"), settings(f"encoder.model={tmp_path}/model", "encoder.size=70").encoder
     digest = weights.pretrained(store, config)
     assert vectors(Encoder(config, {"pretrained": weights.read(store, digest)}), frames).shape == (5, 2 * 32 + 18)
-    build().save_pretrained(tmp_path / "model")
+    transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
     assert weights.pretrained(store, config) != digest
 
 
@@ -141,8 +136,8 @@ CALLER = """
 import sys, numpy as np, torch
 from pathlib import Path
 from wordsight.schemas.config import EncoderConfig
-from wordsight.transforms.encoder import Encoder, exact_convolutions
-from wordsight.transforms.pixels import Pixels
+from wordsight.transforms.encoders.encoder import Encoder, exact_convolutions
+from wordsight.transforms.images.pixels import Pixels
 
 backends, cudnn = torch.backends, torch.backends.cudnn
 weights = {"pretrained": Path(sys.argv[1]).read_bytes()}

@@ -373,7 +373,7 @@ def test_a_pillow_image_that_fails_to_load_is_named(as_view):
 
 
 def test_reading_a_view_does_not_import_torch():
-    script = "import sys, wordsight.views; sys.exit('torch' in sys.modules)"
+    script = "import sys, wordsight.model.views; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 

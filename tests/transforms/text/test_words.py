@@ -3,7 +3,7 @@ import unicodedata
 import pytest
 
 from wordsight.transforms.text.taught import TaughtPhrases
-from wordsight.transforms.text.words import Tokeniser
+from wordsight.transforms.text.words import PaperTokeniser, Tokeniser
 
 
 def words(text, language="en"):
@@ -57,7 +57,7 @@ def test_a_taught_phrase_keeps_its_stop_words():
     assert read("not my meds, the other meds", ["My Meds"]) == ["-My Meds", "meds"]
 
 
-@pytest.mark.parametrize("tokeniser", [Tokeniser(), Tokeniser(paper=True)])
+@pytest.mark.parametrize("tokeniser", [Tokeniser(), PaperTokeniser()])
 @pytest.mark.parametrize(
     "phrase",
     """Mr. Bear|1.5 l bottle|1,5 l bottle|No. 5|salt, coarse|Yahoo! cap|R2-D2|Ana's mug|C++ book|50% cocoa|../=zorp
