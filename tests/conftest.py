@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import uuid
 from pathlib import Path
@@ -7,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from infra import local
-from tests.helpers import Project, cli, needs, program
+from tests.helpers import Project, cli, cli_here, needs, program
 from wordsight.datasets.demo import write_scene, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -68,18 +69,18 @@ def dinov2():
 
 
 @pytest.fixture(scope="session")
-def uw(data, tmp_path_factory):
+def uw(data, shared_ray, tmp_path_factory):
     """A store of the real UW sample. Tests copy it before they change it."""
     said, store = data / "uw/UW_document_per_instance_english.conf", tmp_path_factory.mktemp("uw")
-    cli("run", "--images", data / "uw/rgbd-dataset", "--descriptions", said, "--store", store)
+    cli_here("run", "--images", data / "uw/rgbd-dataset", "--descriptions", said, "--store", store)
     return store
 
 
 @pytest.fixture(scope="session")
-def umbc(data, tmp_path_factory):
+def umbc(data, shared_ray, tmp_path_factory):
     """A store of the real UMBC set. Tests copy it before they change it."""
     said, store = data / "umbc/english_raw.conf", tmp_path_factory.mktemp("umbc")
-    cli("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store)
+    cli_here("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store)
     return store
 
 
@@ -90,3 +91,27 @@ def after_demo(tmp_path_factory):
     output = cli("demo", cwd=folder).out
     assert "are generated" in output and output.endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png\n")
     return folder
+
+
+@pytest.fixture(scope="session")
+def shared_ray(request):
+    """One Ray for all the runs that `cli_here` makes. Its workers must inherit MinIO's settings."""
+    from wordsight.pipelines.engines.cluster import Cluster
+    from wordsight.schemas.config import EngineConfig
+
+    if shutil.which("minio"):
+        request.getfixturevalue("minio")
+    with Cluster(EngineConfig()) as cluster:
+        yield cluster.ray
+
+
+@pytest.fixture(scope="session")
+def tiny(shapes, shared_ray, tmp_path_factory):
+    """`trained` with a tiny seeded network, for tests of what a run does rather than of what it learns."""
+    from tests.networks import alexnet
+
+    alexnet(network := tmp_path_factory.mktemp("network") / "net.safetensors", (16,) * 5, 32, grouped=False)
+    settings = (f"--set=encoder.model={network}", "--set=encoder.size=67", "--set=encoder.precision=float32")
+    project = Project(shapes.root, settings).copy(tmp_path_factory.mktemp("tiny"), ["images", "descriptions.csv"])
+    project.run_here()
+    return project

@@ -12,8 +12,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from PIL import Image
+from typer.testing import CliRunner
 
 from infra.local import kill_tree
+from wordsight.cli import app
 from wordsight.schemas.config import assignment, configure, preset
 from wordsight.transforms.training.recipes import make_dataset
 
@@ -67,11 +69,19 @@ def cli(*arguments, status=0, **options):
     return finish(start(*arguments, **options), status)
 
 
+def cli_here(*arguments, status=0):
+    """A command in this process, where the `shared_ray` fixture spares it starting Ray."""
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert status is None or result.exit_code == status, result.output
+    return Result(result.exit_code, result.stdout, result.stderr)
+
+
 @dataclass
 class Project:
     """A folder, on disk or on MinIO, that holds `images`, `descriptions.csv` and `store`."""
 
     root: str
+    settings: tuple[str, ...] = ()
 
     @property
     def store(self):
@@ -80,10 +90,13 @@ class Project:
     @property
     def options(self):
         places = ["--images", f"{self.root}/images", "--descriptions", f"{self.root}/descriptions.csv"]
-        return [*places, "--store", self.store, *QUICK, "--json"]
+        return [*places, "--store", self.store, *QUICK, *self.settings, "--json"]
 
     def run(self, *more, command="run", **options):
         return cli(command, *self.options, *more, **options)
+
+    def run_here(self, *more, status=0):
+        return cli_here("run", *self.options, *more, status=status)
 
     def copy(self, target, parts=("images", "descriptions.csv", "store")):
         fs, path = filesystem(target)
@@ -91,7 +104,7 @@ class Project:
             source = Path(self.root, part)
             fs.makedirs(path, exist_ok=True)
             fs.put(f"{source}/" if source.is_dir() else str(source), f"{path}/{part}", recursive=source.is_dir())
-        return Project(str(target))
+        return Project(str(target), self.settings)
 
 
 def filesystem(uri):

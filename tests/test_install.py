@@ -30,8 +30,7 @@ def test_make_refuses_the_pythons_that_the_package_does_before_it_installs_anyth
     assert (f"is 3.{minor}. Name another" in make.stderr) == (f"3.{minor}" not in allowed)
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_the_demo_runs_from_an_install_elsewhere(source, tmp_path):
     """It also downloads its weights with no bar in its log."""
     links = ["--find-links", os.environ["PIP_FIND_LINKS"]] if "PIP_FIND_LINKS" in os.environ else []

@@ -16,6 +16,8 @@ class KeptReview(Dated):
 
 def review(job: Job, new: Version, old: Version) -> Review:
     """The result is kept, so that a version that stays held starts no engine on later runs."""
+    if new.tables["classifiers"] == old.tables["classifiers"] and not registry.is_whole(job.store, old):
+        return Review(objections=[], is_better=True)  # the same model, with its tables repaired
     path = f"work/{fingerprint('review', CODE, new.key, old.model, old.key, job.config.registry)}.json"
     if kept := job.store.record(path, KeptReview):
         return kept.review

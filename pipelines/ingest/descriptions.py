@@ -16,7 +16,7 @@ from wordsight.store.store import fingerprint
 from wordsight.store.tables import Table
 from wordsight.transforms.inputs.descriptions import read_descriptions
 from wordsight.transforms.inputs.matching import USED, Matcher
-from wordsight.transforms.inputs.records import MAX_TABLE_BYTES
+from wordsight.transforms.inputs.tabular import MAX_TABLE_BYTES
 
 # Raise this when the same files would give other rows.
 CODE = 3

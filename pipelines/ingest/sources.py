@@ -16,8 +16,8 @@ from wordsight.transforms.inputs.folders import is_shard_name, split_name
 from wordsight.transforms.inputs.layout import Entry, Layout, file_type, find_frames, is_frame_file, is_hidden
 from wordsight.transforms.inputs.manifest import read_manifest
 from wordsight.transforms.inputs.passed_over import PassedOver
-from wordsight.transforms.inputs.records import MAX_TABLE_BYTES, TABLE_SUFFIXES
 from wordsight.transforms.inputs.roles import IMAGE_SUFFIXES
+from wordsight.transforms.inputs.tabular import MAX_TABLE_BYTES, TABLE_SUFFIXES
 
 # Raise this when an archive would give another list of members.
 MEMBERS_CODE = 2

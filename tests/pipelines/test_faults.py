@@ -13,20 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from infra import local
-from tests.helpers import (
-    assert_same_tables,
-    cli,
-    current,
-    finish,
-    needs,
-    published,
-    read,
-    remove,
-    settings,
-    start,
-    write,
-)
-from wordsight.pipelines.run import run
+from tests.helpers import assert_same_tables, cli, current, finish, needs, published, read, remove, start, write
 from wordsight.store.store import Store
 
 INPUT = ["images", "descriptions.csv"]
@@ -84,24 +71,24 @@ def kill_at():
             orphan.kill()
 
 
-def test_a_run_killed_in_each_stage_continues_from_its_finished_work(trained, tmp_path, kill_at):
-    project = trained.copy(tmp_path, INPUT)
+def test_a_run_killed_in_each_stage_continues_from_its_finished_work(tiny, tmp_path, kill_at):
+    project = tiny.copy(tmp_path, INPUT)
     for milestone in ("tables/frames*", "tables/features*", "work"):
         kill_at(project, milestone, 0)
     assert cli("status", "--store", project.store, "--json").json["runs"][0]["outcome"] == "killed"
-    result = project.run()
+    result = project.run_here()
     assert result.computed["ingest"] == result.computed["extract"] == 0 < result.json["stages"]["train"]["reused"]
-    assert_same_tables(published(project.store), published(trained.store))
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(20))
-def test_a_kill_at_a_seeded_moment(trained, request, tmp_path, kill_at, seed):
-    project = trained.copy(request.getfixturevalue("bucket") if (seed + seed // 8) % 2 else tmp_path, INPUT)
+def test_a_kill_at_a_seeded_moment(tiny, request, tmp_path, kill_at, seed):
+    project = tiny.copy(request.getfixturevalue("bucket") if (seed + seed // 8) % 2 else tmp_path, INPUT)
     stretch = [0.3, 1.5, 0.5, 8, 3, 4, 0.2, 0.05][seed % 8]
     kill_at(project, MILESTONES[seed % 8], random.Random(seed).uniform(0, stretch))
-    assert project.run().json["model"] == "v1"
-    assert_same_tables(published(project.store), published(trained.store))
+    assert project.run_here().json["model"] == "v1"
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
 @pytest.mark.parametrize(
@@ -126,9 +113,9 @@ def test_a_signal_ends_the_run_and_all_its_processes(shapes, tmp_path, number, m
     assert cli("status", "--store", project.store, "--json").json["runs"][0]["outcome"] == "interrupted"
 
 
-def test_a_deleted_or_truncated_shard_is_repaired(trained, place):
-    project = trained.copy(place)
-    project.run()
+def test_a_deleted_or_truncated_shard_is_repaired(tiny, place):
+    project = tiny.copy(place)
+    project.run_here()
     folders = current(project.store)["tables"]
     in_first_shard = pq.read_metadata(
         io.BytesIO(read(f"{project.store}/{folders['features']}/part-00000.parquet"))
@@ -138,14 +125,15 @@ def test_a_deleted_or_truncated_shard_is_repaired(trained, place):
         write(path := f"{project.store}/{folders[name]}/part-00000.parquet", read(path)[:-100])
     assert "not whole" in cli("search", "red", "--store", project.store, status=1).err
     assert "has lost" in cli("status", "--store", project.store).out
-    assert project.run().computed == {"ingest": 0, "extract": in_first_shard, "train": 0}
-    assert_same_tables(published(project.store), published(trained.store))
+    assert project.run_here().computed == {"ingest": 0, "extract": in_first_shard, "train": 0}
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
-def test_a_failed_final_write_publishes_nothing_and_the_next_run_finishes_it(trained, place, monkeypatch):
-    project = trained.copy(place)
+def test_a_failed_final_write_publishes_nothing_and_the_next_run_finishes_it(tiny, place, monkeypatch):
+    project = tiny.copy(place)
     remove(f"{project.store}/current.json")
     remove(f"{project.store}/models")
+    remove(f"{project.store}/numbers")
     fs = Store(project.store).fs
 
     def refuse(write, position):
@@ -159,29 +147,24 @@ def test_a_failed_final_write_publishes_nothing_and_the_next_run_finishes_it(tra
     with monkeypatch.context() as patch, pytest.raises(OSError, match="Input/output error"):
         patch.setattr("os.replace", refuse(os.replace, 1))
         patch.setattr(fs, "pipe_file", refuse(fs.pipe_file, 0))
-        places = {
-            "images": f"{project.root}/images",
-            "descriptions": f"{project.root}/descriptions.csv",
-            "store": project.store,
-        }
-        run(settings("train.C=[2, 8]", "train.statistics_weight=0.3", **places))
+        project.run_here()
     assert current(project.store) is None
-    assert project.run().json["model"] == current(project.store)["model"] == "v1"
+    assert project.run_here().json["model"] == current(project.store)["model"] == "v1"
 
 
 @pytest.mark.slow
-def test_a_full_disk_is_a_clear_error_and_the_run_continues_once_there_is_room(trained, tmp_path):
-    project = trained.copy(tmp_path, INPUT)
+def test_a_full_disk_is_a_clear_error_and_the_run_continues_once_there_is_room(tiny, tmp_path):
+    project = tiny.copy(tmp_path, INPUT)
     (disk := tmp_path / "store").mkdir()
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600k", "tmpfs", disk]).returncode == 0
     needs(mounted, "the right to mount a small tmpfs")
     try:
-        needed = sum(sum(Store(trained.store).list(folder).values()) for folder in ("weights", "tables/frames"))
+        needed = sum(sum(Store(tiny.store).list(folder).values()) for folder in ("weights", "tables/frames"))
         for room in (needed + 400_000, 200 * 10**6):  # first full during ingest, and then during extract
             assert "No space left on device" in project.run(status=1).err and current(project.store) is None
             subprocess.run(["mount", "-o", f"remount,size={room}", disk], check=True)
         project.run()
-        assert_same_tables(published(project.store), published(trained.store))
+        assert_same_tables(published(project.store), published(tiny.store))
     finally:
         subprocess.run(["umount", disk], check=True)
 
@@ -189,8 +172,8 @@ def test_a_full_disk_is_a_clear_error_and_the_run_continues_once_there_is_room(t
 @pytest.mark.slow
 @pytest.mark.parametrize("milestone", ["tables/frames", "tables/features*"])
 @pytest.mark.parametrize("passing", [True, False])
-def test_storage_that_goes_down_is_retried_and_is_never_a_reject(trained, minio, bucket, milestone, passing):
-    project, [server] = trained.copy(bucket, INPUT), minio.members
+def test_storage_that_goes_down_is_retried_and_is_never_a_reject(tiny, minio, bucket, milestone, passing):
+    project, [server] = tiny.copy(bucket, INPUT), minio.members
     process = start("run", *project.options, env={} if passing else {"AWS_MAX_ATTEMPTS": "2"})
     reach(process, project.store, milestone)
     server.kill()
@@ -206,8 +189,8 @@ def test_storage_that_goes_down_is_retried_and_is_never_a_reject(trained, minio,
         finish(process)
     else:
         assert current(project.store) is None
-        project.run()
-    assert_same_tables(published(project.store), published(trained.store))
+        project.run_here()
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
 def test_asking_for_more_gpus_than_there_are_is_an_error(shapes, tmp_path):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.helpers import cli, current, settings
+from tests.helpers import cli_here, current, settings
 from wordsight.pipelines.gate.shifts import find_shifts
 from wordsight.pipelines.run import run
 from wordsight.store.frames import Frames
@@ -62,22 +62,21 @@ def test_pixels_that_changed_their_meaning_are_noticed(shapes, tmp_path, change,
     assert [reason in shift for shift in shifts] == [True] if reason else not shifts
 
 
-@pytest.mark.slow
-def test_depth_in_another_unit_is_held_until_it_is_accepted(trained, tmp_path):
-    project = trained.copy(tmp_path)
+def test_depth_in_another_unit_is_held_until_it_is_accepted(tiny, tmp_path):
+    project = tiny.copy(tmp_path)
     rescale(2)(tmp_path / "images")
-    assert "input.depth_unit" in project.run(status=3).json["message"] and current(project.store)["model"] == "v1"
-    cli("promote", "v2", "--store", project.store)
-    assert project.run().json["outcome"] == "unchanged"
+    assert "input.depth_unit" in project.run_here(status=3).json["message"] and current(project.store)["model"] == "v1"
+    cli_here("promote", "v2", "--store", project.store)
+    assert project.run_here().json["outcome"] == "unchanged"
 
 
 @pytest.mark.slow
-def test_a_ruined_fine_tune_is_held_though_its_frozen_streams_score_well(shapes, tmp_path):
+def test_a_ruined_fine_tune_is_held_though_its_frozen_streams_score_well(shapes, shared_ray, tmp_path):
     project = shapes.copy(tmp_path, ["images", "descriptions.csv"])
     layers = ["encoder.statistics=false", "encoder.size=56", "fusion.output=hidden", "fusion.width=256"]
     options = [f"--set={setting}" for setting in [*layers, "fusion.batch=8", "fusion.rate=0.08"]]
-    first = project.run(*options, "--set=fusion.streams=frozen").json
-    second = project.run(*options, "--set=fusion.streams=tuned", status=3).json
+    first = project.run_here(*options, "--set=fusion.streams=frozen").json
+    second = project.run_here(*options, "--set=fusion.streams=tuned", status=3).json
     assert second["held_out"]["scores"]["top1"] == first["held_out"]["scores"]["top1"]
     assert second["comparison"]["after"] < second["comparison"]["before"] - 0.2
 
@@ -91,7 +90,7 @@ def test_nights_on_umbc(umbc, data, tmp_path):
     def night(lines, folder=images, *options):
         (tmp_path / "said.conf").write_text("\n".join(map(",".join, lines)))
         inputs = ["--images", folder, "--descriptions", tmp_path / "said.conf"]
-        return cli("run", *inputs, "--store", store, "--json", *options, status=None).json
+        return cli_here("run", *inputs, "--store", store, "--json", *options, status=None).json
 
     half = shutil.copytree(images, tmp_path / "half", ignore=shutil.ignore_patterns("[a-c]*"))
     assert "described objects are gone" in night(said, half)["message"]

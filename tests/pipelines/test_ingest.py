@@ -67,6 +67,13 @@ def test_an_archive_gives_the_tables_of_its_folder(ingest, images, kind, place):
     assert_same_tables(tables, ingest(images)[1])
 
 
+def test_a_pool_of_processes_writes_the_same_tables(ingest, images, tmp_path, monkeypatch):
+    in_threads = ingest(images)[1]
+    monkeypatch.setattr("wordsight.pipelines.engines.beam.FRAMES_FOR_PROCESSES", 1)
+    monkeypatch.setattr("wordsight.pipelines.ingest.shards.read_frame", None)  # so that only another process can read
+    assert_same_tables(ingest(images, "engine.workers=2", store=tmp_path / "other")[1], in_threads)
+
+
 def test_the_uw_layout_is_read_whole(ingest, images):
     row = ingest(images)[1]["frames"].to_pylist()[0]
     assert (row["frame_id"], row["object_id"], row["category"]) == ("ball_1_1_1", "ball_1", "ball")

@@ -26,14 +26,14 @@ def run(project, **options):
     return wordsight.run(f"{project.root}/images", [f"{project.root}/descriptions.csv"], project.store, **options)
 
 
-def test_a_held_version_raises_with_its_record_and_the_caller_is_left_as_it_was(trained, tmp_path, caplog):
-    project = trained.copy(tmp_path)
+def test_a_held_version_raises_with_its_record_and_the_caller_is_left_as_it_was(tiny, tmp_path, caplog):
+    project = tiny.copy(tmp_path)
     lines = read(f"{project.root}/descriptions.csv").splitlines(keepends=True)
     write(f"{project.root}/descriptions.csv", b"".join(lines[: len(lines) // 4]))
     with caplog.at_level(logging.INFO, "wordsight"):
         before = callers_state()
         with pytest.raises(wordsight.Held, match="described objects are gone") as held:
-            run(project, settings=QUICK)
+            run(project, settings=QUICK | dict(option.removeprefix("--set=").split("=") for option in project.settings))
         assert callers_state() == before
     assert (held.value.run.model, current(project.store)["model"]) == ("v2", "v1")
     assert "Trying settings: 2 of 2" in caplog.text

@@ -7,13 +7,15 @@ import pytest
 
 import wordsight
 from benchmarks.accuracy import taught_accuracy
-from tests.helpers import assert_same_tables, cli, filesystem, published
+from tests.helpers import assert_same_tables, cli_here, filesystem, published
 
 UW = "uw/UW_document_per_instance_english.conf"
 
 
 def run(images, descriptions, store, *options):
-    return cli("run", "--images", images, "--descriptions", descriptions, "--store", store, "--json", *options).json
+    return cli_here(
+        "run", "--images", images, "--descriptions", descriptions, "--store", store, "--json", *options
+    ).json
 
 
 def test_the_uw_sample_is_published_whole(uw):
@@ -28,7 +30,8 @@ def test_the_uw_sample_is_published_whole(uw):
     assert {"small", "round", "plastic"} <= set(tables["annotations"]["word"].to_pylist())
 
 
-@pytest.mark.parametrize("zipped", [pytest.param(False, marks=pytest.mark.slow), True])
+@pytest.mark.slow
+@pytest.mark.parametrize("zipped", [False, True])
 def test_minio_and_a_zip_give_the_same_tables(uw, data, bucket, tmp_path, zipped):
     fs, path = filesystem(bucket)
     images = (
@@ -43,13 +46,13 @@ def test_minio_and_a_zip_give_the_same_tables(uw, data, bucket, tmp_path, zipped
 
 
 def test_depth_alone_tells_real_categories_apart(uw):
-    result = cli("evaluate", "--store", uw, "--protocol", "category", "--json").json["evaluation"]
+    result = cli_here("evaluate", "--store", uw, "--protocol", "category", "--json").json["evaluation"]
     assert result["chance"] == 1 / 8 and result["scores"]["depth_by_object"]["mean"] > 0.6
 
 
 @pytest.mark.slow
 def test_official_trials_on_the_sample_say_that_it_is_part_of_the_set(uw, data):
-    result = cli("evaluate", "--store", uw, "--protocol", "category", "--trials", data / "uw/testinstance_ids.txt")
+    result = cli_here("evaluate", "--store", uw, "--protocol", "category", "--trials", data / "uw/testinstance_ids.txt")
     assert result.out.count("part of the set: 609 frames") == 3
 
 
@@ -60,12 +63,12 @@ def test_umbc_picks_one_of_18_unseen_objects(umbc):
 
 @pytest.mark.slow
 def test_umbc_over_three_splits(umbc):
-    result = cli("evaluate", "--store", umbc, "--json").json["evaluation"]
+    result = cli_here("evaluate", "--store", umbc, "--json").json["evaluation"]
     assert result["repeats"] == 3 and result["scores"]["top1"]["mean"] >= 0.85
 
 
 @pytest.mark.slow
-def test_a_model_that_never_saw_the_objects_picks_them_through_the_public_api(data, tmp_path):
+def test_a_model_that_never_saw_the_objects_picks_them_through_the_public_api(shared_ray, data, tmp_path):
     shutil.copytree(data / "umbc/images", tmp_path / "images", ignore=shutil.ignore_patterns("*_4"))
     run(tmp_path / "images", data / "umbc/english_raw.conf", tmp_path / "store")
     objects = sorted((data / "umbc/images").glob("*/*_4"))
@@ -78,5 +81,6 @@ def test_a_model_that_never_saw_the_objects_picks_them_through_the_public_api(da
     )
 
 
+@pytest.mark.slow
 def test_a_word_taught_from_two_views_picks_the_other_views(umbc, data, tmp_path):
     assert taught_accuracy(wordsight.load(shutil.copytree(umbc, tmp_path / "store")), data) >= 0.9

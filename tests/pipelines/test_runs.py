@@ -11,7 +11,19 @@ import pytest
 
 import wordsight
 from infra.local import until
-from tests.helpers import assert_same_tables, cli, current, finish, program, published, read, remove, start, write
+from tests.helpers import (
+    assert_same_tables,
+    cli,
+    cli_here,
+    current,
+    finish,
+    program,
+    published,
+    read,
+    remove,
+    start,
+    write,
+)
 from tests.model.test_model import MEDS, SOLIDS, view
 from wordsight.datasets.shapes import Solid
 from wordsight.store.store import Store
@@ -42,8 +54,8 @@ def test_a_first_run_computes_everything_and_leaves_a_record(trained):
     assert listed["current"] and listed["top1"] > 0.9
 
 
-def test_with_nothing_changed_no_engine_starts_whatever_the_workers(trained, place):
-    project = trained.copy(place)
+def test_with_nothing_changed_no_engine_starts_whatever_the_workers(tiny, place):
+    project = tiny.copy(place)
     before = read(f"{project.store}/current.json")
     assert project.run().computed == NOTHING | {"ingest": 128}  # copied files are new files, with the same pixels
     result = project.run("--set", "engine.workers=7", env=WATCH_IMPORTS)
@@ -51,12 +63,12 @@ def test_with_nothing_changed_no_engine_starts_whatever_the_workers(trained, pla
     assert read(f"{project.store}/current.json") == before
     cli("gc", "--store", project.store, "--keep-days", 0)
     assert project.run().computed == NOTHING
-    assert_same_tables(published(project.store), published(trained.store))
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
-def test_only_new_pixels_are_encoded_and_deleted_frames_leave_every_table(trained, tmp_path):
-    project = trained.copy(tmp_path)
-    project.run()
+def test_only_new_pixels_are_encoded_and_deleted_frames_leave_every_table(tiny, tmp_path):
+    project = tiny.copy(tmp_path)
+    project.run_here()
     images = Path(project.root, "images")
     write(
         images / "box/box_1/box_1_2_1_crop.png",
@@ -66,18 +78,18 @@ def test_only_new_pixels_are_encoded_and_deleted_frames_leave_every_table(traine
         file.rename(str(file).replace("ball_1_1_1", "ball_1_4_7"))
     shutil.rmtree(images / "cone/cone_8")
 
-    result = project.run()
+    result = project.run_here()
 
     assert (result.computed["ingest"], result.computed["extract"], result.json["model"]) == (2, 1, "v2")
-    tables, before = published(project.store), published(trained.store)["features"]
+    tables, before = published(project.store), published(tiny.store)["features"]
     for name in ("frames", "features", "annotations"):
         ids = set(tables[name]["frame_id"].to_pylist())
         assert len(ids) == 125 and {"box_1_2_1", "ball_1_4_7"} <= ids and not {"cone_8_1_1", "ball_1_1_1"} & ids
     assert tables["features"]["vector"][3] == before["vector"][0]
 
 
-def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_status(trained, tmp_path):
-    project = trained.copy(tmp_path)
+def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_status(tiny, tmp_path):
+    project = tiny.copy(tmp_path)
     header, *lines = read(f"{project.root}/descriptions.csv").decode().splitlines()
     keys, texts = zip(*(line.split(",", 1) for line in lines), strict=True)
     write(
@@ -87,40 +99,40 @@ def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_stat
         ).encode(),
     )
 
-    first, second = (project.run(status=3) for _ in range(2))
+    first, second = (project.run_here(status=3) for _ in range(2))
 
     assert first.computed["extract"] == 0 < first.computed["train"] and second.computed == NOTHING
     assert (
         "clearly worse than v1" in second.err
-        and "sound like another" in second.err
+        and "picks the right unseen object" in second.err
         and current(project.store)["model"] == "v1"
     )
-    assert "not promoted" in cli("status", "--store", project.store).out
-    cli("promote", "v2", "--store", project.store)
-    cli("rollback", "--store", project.store)
-    assert project.run().json["outcome"] == "unchanged" and current(project.store)["model"] == "v1"
+    assert "not promoted" in cli_here("status", "--store", project.store).out
+    cli_here("promote", "v2", "--store", project.store)
+    cli_here("rollback", "--store", project.store)
+    assert project.run_here().json["outcome"] == "unchanged" and current(project.store)["model"] == "v1"
 
 
-def test_a_new_encoder_keeps_the_frames_and_what_was_taught(trained, tmp_path):
-    project = trained.copy(tmp_path)
-    project.run()
+def test_a_new_encoder_keeps_the_frames_and_what_was_taught(tiny, tmp_path):
+    project = tiny.copy(tmp_path)
+    project.run_here()
     wordsight.load(project.store).teach("my meds", [view(MEDS, 1), view(MEDS, 2)], user="ana")
 
-    result = project.run("--set", "encoder.size=84")
-    cli("gc", "--store", project.store, "--keep-days", 0)
+    result = project.run_here("--set=registry.max_drop=1", "--set", "encoder.size=71")
+    cli_here("gc", "--store", project.store, "--keep-days", 0)
 
     assert (result.computed["ingest"], result.computed["extract"], result.json["users"]) == (0, 128, {"ana": "v4"})
     ana = wordsight.load(project.store, alias="ana")
-    assert ana.spec.encoder.size == 84
+    assert ana.spec.encoder.size == 71
     assert ana.look(map(view, [*SOLIDS, MEDS])).resolve("my meds")["index", "fits"].row(0) == (4, True)
-    assert project.run("--set", "encoder.size=84").json["users"] == {}
+    assert project.run_here("--set", "encoder.size=71").json["users"] == {}
     for name in ("tables/lessons", ana.record.tables["classifiers"]):
         remove(f"{project.store}/{name}")
-    assert "ana's words stay on v4" in project.run("--set", "encoder.size=84").err
+    assert "ana's words stay on v4" in project.run("--set", "encoder.size=71").err
 
 
-def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopback(trained, tmp_path):
-    project = trained.copy(tmp_path, ["images", "descriptions.csv"])
+def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopback(tiny, tmp_path):
+    project = tiny.copy(tmp_path, ["images", "descriptions.csv"])
     assert "run `wordsight ingest` first" in project.run(command="extract", status=1).err
     trace = [
         program("strace"),
@@ -136,7 +148,7 @@ def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopb
         assert current(project.store) is None
         result = project.run("--set", "engine.workers=1", command=command, prefix=trace)
         assert [stage for stage, count in result.computed.items() if count] == [command]
-    assert_same_tables(published(project.store), published(trained.store))
+    assert_same_tables(published(project.store), published(tiny.store))
 
     calls = (tmp_path / "trace").read_text()
     assert set(re.findall(r'connect\(.*?(?:inet_addr\(|AF_INET6, )"([^"]+)"', calls)) <= {
@@ -153,31 +165,31 @@ def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopb
     assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
-def test_evaluate_reuses_the_runs_trials_and_leaves_the_version_alone(trained, tmp_path):
-    project = trained.copy(tmp_path, ["store"])
+def test_evaluate_reuses_the_runs_trials_and_leaves_the_version_alone(tiny, tmp_path):
+    project = tiny.copy(tmp_path, ["store"])
     before = read(f"{project.store}/models/v1/model.json")
-    result = cli("evaluate", "--store", project.store, "--repeats", 2, "--json").json
+    result = cli_here("evaluate", "--store", project.store, "--repeats", 2, "--json").json
     assert (
         result["stages"]["evaluate"]["reused"] == 13 * 2 * 10
         and result["evaluation"]["scores"]["f1"]["std"] is not None
     )
     assert result["tables"]["metrics"].startswith("evaluations/v1/held-out-")
     assert read(f"{project.store}/models/v1/model.json") == before
-    cli("report", "--store", project.store, "--output", tmp_path / "report.html")
+    cli_here("report", "--store", project.store, "--output", tmp_path / "report.html")
     assert "over 2 repeats" in (tmp_path / "report.html").read_text()
 
 
-def test_too_few_objects_to_hold_out_still_give_a_model_which_a_person_must_accept(trained, tmp_path):
-    project = trained.copy(tmp_path)
+def test_too_few_objects_to_hold_out_still_give_a_model_which_a_person_must_accept(tiny, tmp_path):
+    project = tiny.copy(tmp_path)
     write(f"{project.root}/descriptions.csv", b"id,text\nball_1,rojo\nball_1,esfera roja\nbox_5,azul\nbox_5,cubo azul")
-    result = cli("run", *project.options[:-1], "--language", "es", status=3)
+    result = cli_here("run", *project.options[:-1], "--language", "es", status=3)
     assert "no score" in result.out and "too few objects for one" in result.out
-    cli("promote", "v2", "--store", project.store)
+    cli_here("promote", "v2", "--store", project.store)
     assert wordsight.load(project.store).search("las cosas azules")["frame_id"][0][:5] in ("box_5", "box_6")  # blue
 
 
-def test_credentials_in_a_uri_are_used_and_never_shown(trained, minio, bucket):
-    project, secret = trained.copy(bucket), minio.environment["AWS_SECRET_ACCESS_KEY"]
+def test_credentials_in_a_uri_are_used_and_never_shown(tiny, minio, bucket):
+    project, secret = tiny.copy(bucket), minio.environment["AWS_SECRET_ACCESS_KEY"]
     project.root = bucket.replace("://", f"://wordsight:{secret}@")
     wrong = {"AWS_SECRET_ACCESS_KEY": "wrong", "WORDSIGHT_DEBUG": "1"}
     results = [project.run(env=wrong), project.run("--images", f"{project.root}/absent", env=wrong, status=1)]
@@ -191,9 +203,9 @@ def test_credentials_in_a_uri_are_used_and_never_shown(trained, minio, bucket):
     assert not any(secret.encode() in store.read(path) for path in store.list(""))
 
 
-@pytest.mark.slow
-def test_overlapping_runs_end_sanely_and_the_newer_wins(trained, place):
-    project = trained.copy(place, ["images", "descriptions.csv"])
+@pytest.mark.parametrize("place", ["disk", pytest.param("minio", marks=pytest.mark.slow)], indirect=True)
+def test_overlapping_runs_end_sanely_and_the_newer_wins(tiny, place):
+    project = tiny.copy(place, ["images", "descriptions.csv"])
     older = start("run", *project.options)
     until(lambda: Store(project.store).list("tables/rejects"))
     add_descriptions(project, "ball_1,shiny\nball_1,shiny\n")
@@ -209,11 +221,11 @@ def test_overlapping_runs_end_sanely_and_the_newer_wins(trained, place):
 
 
 @pytest.mark.slow
-def test_identical_runs_at_once_share_one_version(trained, place):
-    project = trained.copy(place, ["images", "descriptions.csv"])
+def test_identical_runs_at_once_share_one_version(tiny, place):
+    project = tiny.copy(place, ["images", "descriptions.csv"])
     results = [finish(process).json for process in [start("run", *project.options) for _ in range(2)]]
     assert sorted((result["model"], result["outcome"]) for result in results) == [
         ("v1", "published"),
         ("v1", "unchanged"),
     ]
-    assert_same_tables(published(project.store), published(trained.store))
+    assert_same_tables(published(project.store), published(tiny.store))

@@ -12,16 +12,16 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 
 
 @pytest.fixture(scope="module")
-def page(trained, tmp_path_factory):
+def page(tiny, tmp_path_factory):
     """The second version's report, where file names and words hold markup."""
-    browser_path, project = program("chromium"), trained.copy(tmp_path_factory.mktemp("report"))
+    browser_path, project = program("chromium"), tiny.copy(tmp_path_factory.mktemp("report"))
     folder = f"{project.root}/images/ball/ball_1"
     write(f"{folder}/{MARKUP}.png", b"not an image")
     os.rename(f"{folder}/ball_1_1_1_crop.png", f'{folder}/"><!--<script>{MARKUP}.png')
     for role in ("depth", "mask"):
         os.remove(f"{folder}/ball_1_1_1_{role}crop.png")
     write(path := f"{project.root}/descriptions.csv", read(path) + f"ball_1,</script>{MARKUP} café\n".encode() * 2)
-    report = project.run().json["report"]
+    report = project.run_here().json["report"]
     with sync_playwright() as playwright:
         page = playwright.chromium.launch(executable_path=browser_path, args=QUIET).new_page(offline=True)
         page.faults = []

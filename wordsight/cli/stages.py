@@ -94,7 +94,7 @@ def _read_toml(uri: str) -> dict[str, Any]:
 
     from wordsight.io import files
     from wordsight.schemas.errors import WordsightError
-    from wordsight.transforms.inputs.records import decode_text
+    from wordsight.transforms.inputs.tabular import decode_text
 
     try:
         return tomllib.loads(decode_text(uri, files.read(uri, MAX_SMALL_FILE)))
@@ -187,7 +187,7 @@ def evaluate(
     config = checked_config(layers())
     from wordsight.pipelines.evaluate import evaluate as score
     from wordsight.transforms.evaluation.categories import read_trials
-    from wordsight.transforms.inputs.records import decode_text
+    from wordsight.transforms.inputs.tabular import decode_text
 
     test_objects = read_trials(decode_text(trials, files.read(trials, MAX_SMALL_FILE))) if trials else None
     with redirect_stdout(sys.stderr):

@@ -168,7 +168,6 @@ def test_sigterm_cancels_the_running_job_whose_id_was_printed(service, shapes, t
     assert job._job_id in started and job.state == JobState.CANCELLED
 
 
-@pytest.mark.slow
 def test_dask_workers_read_with_their_own_keys_and_the_jobs_key_is_printed(keyed, caplog):
     store = Store(f"{keyed}/store")
     with local.dask({}, workers=1) as dask, caplog.at_level(logging.INFO, "wordsight"):

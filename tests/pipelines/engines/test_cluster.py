@@ -14,7 +14,7 @@ import ray
 import yaml
 
 from infra import local
-from tests.helpers import ROOT, assert_same_tables, current, finish, program, published, read, start
+from tests.helpers import QUICK, ROOT, assert_same_tables, current, finish, program, published, read, start
 from tests.pipelines.test_faults import INPUT, reach
 from wordsight.store.store import Store
 
@@ -84,13 +84,13 @@ def test_the_image_finds_gkes_driver_and_matches_the_pinned_beam():
     assert f"apache/beam_python{python}_sdk:{beam} " in dockerfile and f"apache-beam[gcp]=={beam}'" in dockerfile
 
 
-def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(manifests, trained, bucket):
-    project = trained.copy(bucket, INPUT)
+def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(manifests, tiny, bucket):
+    project = tiny.copy(bucket, INPUT)
     places = (f"{bucket}/descriptions.csv", f"{bucket}/images", project.store)
     settings = dict(zip(sorted(manifests["ConfigMap", "wordsight"]["data"]), places, strict=True))
     entry = shlex.split(manifests["RayJob", "wordsight"]["spec"]["entrypoint"])
     with local.ray(settings, gpus=1) as cluster:
-        command = [local.BIN / "ray", "job", "submit", "--", *entry]
+        command = [local.BIN / "ray", "job", "submit", "--", *entry, *QUICK, *project.settings]
         job = subprocess.run(command, env=os.environ | cluster.environment, capture_output=True, text=True, timeout=600)
     assert job.returncode == 0, job.stdout + job.stderr
     workers = json.loads(read(f"{project.store}/runs/{current(project.store)['run']}.json"))["stages"]["extract"][
@@ -98,7 +98,7 @@ def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(
     ]
     assert len({worker["node"] for worker in workers}) == 2 and [worker["gpus"] for worker in workers] == ["0", "0"]
     assert all(worker["device"] == "cpu" and worker["device_name"] for worker in workers)
-    assert_same_tables(published(project.store, ["frames", "features"]), published(trained.store))
+    assert_same_tables(published(project.store, ["frames", "features"]), published(tiny.store))
 
 
 @pytest.mark.slow
@@ -118,8 +118,8 @@ def test_each_actor_sees_only_its_own_gpu(shapes, bucket):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("milestone", ["tables/features*", "work"])
-def test_losing_a_dask_worker_and_a_ray_node_changes_no_table(trained, place, milestone):
-    project = trained.copy(place, INPUT)
+def test_losing_a_dask_worker_and_a_ray_node_changes_no_table(tiny, place, milestone):
+    project = tiny.copy(place, INPUT)
     with local.dask({}) as dask, local.ray({}) as nodes:
         engines = ["--beam-option=--runner=DaskRunner", f"--beam-option=--dask_client_address={dask.address}"]
         process = start("run", *project.options, *engines, "--ray-address", nodes.address, env=nodes.environment)
@@ -129,7 +129,7 @@ def test_losing_a_dask_worker_and_a_ray_node_changes_no_table(trained, place, mi
         nodes.members[0].kill()
         assert not Store(project.store).list("models")
         finish(process)
-    assert_same_tables(published(project.store), published(trained.store))
+    assert_same_tables(published(project.store), published(tiny.store))
 
 
 @pytest.mark.slow
@@ -140,8 +140,8 @@ def test_the_cluster_demo_runs():
 
 
 @pytest.mark.slow
-def test_overlapping_runs_share_a_cluster_and_a_cluster_with_no_room_is_an_error(trained, tmp_path):
-    projects = [trained.copy(tmp_path / name, INPUT) for name in "abc"]
+def test_overlapping_runs_share_a_cluster_and_a_cluster_with_no_room_is_an_error(tiny, tmp_path):
+    projects = [tiny.copy(tmp_path / name, INPUT) for name in "abc"]
     with local.ray({}) as nodes:
         options = ["--ray-address", nodes.address, "--set=engine.wait_seconds=300"]
         for process in [start("run", *project.options, *options, env=nodes.environment) for project in projects[:2]]:

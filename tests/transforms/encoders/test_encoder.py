@@ -20,8 +20,7 @@ from wordsight.transforms.encoders.streams import Stream, bundle
 from wordsight.transforms.evaluation import heldout
 from wordsight.transforms.images.pixels import Pixels, decode
 from wordsight.transforms.images.prepare import prepare
-from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import vocabulary
+from wordsight.transforms.training.recipes import make_dataset
 
 
 @pytest.fixture(scope="module")
@@ -109,12 +108,10 @@ def test_fused_features_separate_objects_that_differ_only_in_depth(encoder, dept
     said = [(thing, None, f"a {shape}") for _, thing, shape in names]
 
     def top1(frames):
-        data = Dataset.of(
+        data = make_dataset(
             config, names, *encoder(f"encoder.depth={depth}").encode_all(frames, lambda frame: frame), said
         )
-        return np.mean(
-            [heldout.score_fold(data, 0, fold, [], vocabulary(data)).picks.scores["top1"] for fold in range(4)]
-        )
+        return np.mean([heldout.score_fold(data, 0, fold, []).picks.top1 for fold in range(4)])
 
     assert top1(frames) > 0.9
     assert top1([Pixels(paint)] * len(frames)) == pytest.approx(0.25, abs=0.08)

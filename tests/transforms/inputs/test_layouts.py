@@ -8,8 +8,9 @@ import pytest
 from tests.helpers import write
 from wordsight.cli.ask import find_views
 from wordsight.cli.summary import show_run
-from wordsight.pipelines.ingest.sources import Listing
-from wordsight.store.store import Store, dump, fingerprint
+from wordsight.pipelines.ingest.sources import Listing, MemberIndex
+from wordsight.schemas.runs import Run
+from wordsight.store.store import Store, fingerprint, now
 from wordsight.transforms.inputs.layout import find_frames
 from wordsight.transforms.inputs.manifest import read_manifest
 
@@ -154,7 +155,7 @@ def test_a_tars_listing_from_the_first_release_hides_no_file(tmp_path):
     pack(tmp_path / "set.tar", ["a.webp"])
     listing, store = Listing(str(tmp_path / "set.tar")), Store(str(tmp_path / "store"))
     index = fingerprint("members", "set.tar", listing.stats["set.tar"].stamp)
-    store.write(f"work/{index}.json", dump({"members": []}))
+    store.save(f"work/{index}.json", MemberIndex(created=now(), members=[]))
     assert [entry.frame_id for entry in listing.inventory(store).layout.entries] == ["a"]
 
 
@@ -176,10 +177,14 @@ def test_the_summary_says_what_was_passed_over_where_frames_were_encoded_and_if_
     timing = {"computed": 6, "reused": 0, "seconds": 1}
     counts = dict.fromkeys(("frames", "objects", "with_depth", "descriptions"), 6) | {"missing_frames": 0, "rejects": 0}
     passed_over = {"files": {"of type .bmp": {"count": 2, "example": "a.bmp"}}, "columns": {"s.csv": ["worker"]}}
-    gpu = {"device": "cuda", "precision": "float16", "device_name": "NVIDIA L4"}
+    place = {"node": "n", "pid": 1, "gpus": ""}
+    gpu = place | {"device": "cuda", "precision": "float16", "device_name": "NVIDIA L4"}
     ingest = timing | counts | {"matches": matches, "passed_over": passed_over}
-    extract = timing | {"workers": [gpu, gpu, {"device": "cpu", "precision": "float32"}]}
-    show_run({"stages": {"ingest": ingest, "extract": extract}, "message": "Finished."})
+    extract = timing | {"workers": [gpu, gpu, place | {"device": "cpu", "precision": "float32"}]}
+    stages = {"ingest": ingest, "extract": extract}
+    show_run(
+        Run(run="r", command="run", outcome="done", started=now(), model=None, tables={"rejects": ""}, stages=stages)
+    )
     out = capsys.readouterr().out
     assert "2 files of type .bmp, such as a.bmp" in out and "1 column of s.csv: worker" in out
     assert "cuda (NVIDIA L4) in float16, 2 workers; cpu in float32, 1 worker" in out

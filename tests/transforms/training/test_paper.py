@@ -4,7 +4,8 @@ import safetensors.torch
 import torch
 
 from benchmarks import published as recorded
-from tests.helpers import cli, current, published, settings
+from tests.helpers import cli_here, current, published, settings
+from tests.networks import alexnet
 from wordsight import WordsightError, load
 from wordsight.transforms.encoders.finetune import augment, finetune
 from wordsight.transforms.encoders.streams import Stream, bundle
@@ -55,27 +56,6 @@ def test_negatives_are_the_most_distant_three_quarters():
     assert choose_negatives(np.array([[0.1, 0.5, 0.7, 0.6], [0.9, 0.3, 0.25, 0.5]])).tolist() == [3, 0, 1]
 
 
-def alexnet(path, channels, width, grouped):
-    """A generated AlexNet-style file."""
-    torch.manual_seed(0)
-    inputs = [3, *channels[:-1]]
-    shapes = [
-        (o, i // (1 + (grouped and n in (1, 3, 4))), k, k)
-        for n, (o, i, k) in enumerate(zip(channels, inputs, (11, 5, 3, 3, 3), strict=True))
-    ]
-    shapes += [(width, channels[-1] * 36), (width, width), (1000, width)]
-    names = [f"conv{i}" for i in range(1, 6)] + ["fc6", "fc7", "fc8"]
-    if not grouped:
-        names = [f"features.{i}" for i in (0, 3, 6, 8, 10)] + [f"classifier.{i}" for i in (1, 4, 6)]
-    state = {
-        f"{name}.weight": torch.nn.init.kaiming_normal_(torch.empty(shape))
-        for name, shape in zip(names, shapes, strict=True)
-    }
-    state |= {f"{name}.bias": torch.zeros(shape[0]) for name, shape in zip(names, shapes, strict=True)}
-    (safetensors.torch.save_file if path.suffix == ".safetensors" else torch.save)(state, path)
-    return state
-
-
 def test_caffenet_loads_at_full_size_with_its_shapes(tmp_path):
     state = alexnet(tmp_path / "caffenet.safetensors", (96, 256, 384, 384, 256), 4096, grouped=True)
     stream = Stream(bundle(tmp_path / "caffenet.safetensors"))
@@ -123,7 +103,7 @@ def test_half_of_the_depth_samples_lose_patches():
 
 def check_paper_run(data, store, *options):
     places = ["--images", data / "uw/rgbd-dataset", "--descriptions", data / recorded.DOCUMENTS, "--store", store]
-    result = cli("run", "--preset", "paper", *places, *options)
+    result = cli_here("run", "--preset", "paper", *places, *options)
     assert "1,453 described frames are missing" in result.out and "39 of frames" in result.out
     tables = published(store)
     assert tables["features"]["vector"].type.list_size == 51 and set(
@@ -134,16 +114,16 @@ def check_paper_run(data, store, *options):
     stem = data / "uw/rgbd-dataset/apple/apple_1" / tables["features"]["frame_id"][0].as_py()
     scene = model.look([tuple(f"{stem}_{role}crop.png" for role in ("", "depth", "mask"))])
     np.testing.assert_allclose(scene.vectors[0], tables["features"]["vector"][0].as_py(), atol=0.02)
-    evaluation = cli("evaluate", "--store", store, "--protocol", "published", "--repeats", 3)
+    evaluation = cli_here("evaluate", "--store", store, "--protocol", "published", "--repeats", 3)
     assert "ceiling" in evaluation.out and "published scorer" in evaluation.out and current(store)["model"] == "v1"
 
 
-def test_the_preset_runs_on_the_uw_sample_with_a_small_caffenet(data, tmp_path):
+def test_the_preset_runs_on_the_uw_sample_with_a_small_caffenet(data, tmp_path, shared_ray):
     alexnet(tmp_path / "net.pth", (16,) * 5, 64, grouped=False)
     small = [f"encoder.model={tmp_path}/net.pth", "encoder.size=67", "fusion.stream_epochs=1", "fusion.width=128"]
     check_paper_run(data, tmp_path / "store", *(f"--set={setting}" for setting in small))
 
 
 @pytest.mark.slow
-def test_the_preset_runs_on_the_uw_sample_as_it_is(data, tmp_path):
+def test_the_preset_runs_on_the_uw_sample_as_it_is(data, tmp_path, shared_ray):
     check_paper_run(data, tmp_path / "store")
