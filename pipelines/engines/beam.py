@@ -9,7 +9,7 @@ import threading
 from collections import UserList
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from loky import cpu_count, get_reusable_executor
 
@@ -33,6 +33,7 @@ FRAMES_FOR_PROCESSES = 1000
 LOCAL_RUNNERS = ("FnApiRunner", "SwitchingDirectRunner", "BundleBasedDirectRunner")
 
 
+@runtime_checkable  # Beam checks its elements against their type
 class ShardTask(Protocol):
     """Writes one shard. It may be run twice."""
 
