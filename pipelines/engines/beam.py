@@ -9,7 +9,7 @@ import threading
 from collections import UserList
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import Protocol, runtime_checkable
+from typing import Any, Protocol
 
 from loky import cpu_count, get_reusable_executor
 
@@ -33,7 +33,6 @@ FRAMES_FOR_PROCESSES = 1000
 LOCAL_RUNNERS = ("FnApiRunner", "SwitchingDirectRunner", "BundleBasedDirectRunner")
 
 
-@runtime_checkable  # Beam checks its elements against their type
 class ShardTask(Protocol):
     """Writes one shard. It may be run twice."""
 
@@ -61,7 +60,8 @@ class WriteShards(beam.PTransform):
         return tasks | beam.Map(_write, self.processes)
 
 
-def _write(task: ShardTask, processes: int) -> None:
+def _write(task: Any, processes: int) -> None:
+    """The task is a ShardTask. Beam checks elements against annotations, and cannot do that for a protocol."""
     if processes:
         get_reusable_executor(processes, timeout=5).submit(task.run).result()
     else:
@@ -124,7 +124,7 @@ def _write_locally(pipeline: beam.Pipeline, tasks: Sequence[ShardTask], processe
         shared_tasks.clear()  # Beam keeps the last shared object alive
 
 
-def _shared_task(index: int, handle: Shared) -> ShardTask:
+def _shared_task(index: int, handle: Shared) -> Any:
     return handle.acquire(UserList)[index]
 
 
