@@ -25,10 +25,10 @@ def test_a_clearly_worse_version_is_held_until_someone_acts_or_a_better_one_come
 
 
 def test_small_falls_add_up_from_the_best_recent_version_until_a_person_accepts_one(store):
-    outcomes = [offer(store, wins, wins=wins)[1] for wins in (0.88, 0.9, 0.892, 0.884, 0.876)]
+    outcomes = [offer(store, str(wins), wins=wins)[1] for wins in (0.88, 0.9, 0.892, 0.884, 0.876)]
     assert outcomes == ["published"] * 4 + ["held"]
     pointers.promote(store, "v5")
-    assert [offer(store, wins, wins=wins)[1] for wins in (0.862, 0.85)] == ["published", "held"]
+    assert [offer(store, str(wins), wins=wins)[1] for wins in (0.862, 0.85)] == ["published", "held"]
 
 
 def test_a_version_is_reviewed_again_if_another_is_published_meanwhile(store):
@@ -36,7 +36,7 @@ def test_a_version_is_reviewed_again_if_another_is_published_meanwhile(store):
     quick, slow, rivals = version(store, "b", wins=0.99), version(store, "c"), []
 
     def review(new, old):
-        rivals.append(old["model"])
+        rivals.append(old.model)
         if len(rivals) == 1:
             publish(store, quick, review_of(store))
         return review_of(store)(new, old)

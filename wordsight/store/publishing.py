@@ -35,11 +35,11 @@ def publish(store: Store, result: Result, review: Reviewer) -> Verdict:
     # A review is too slow to hold a lock for, so it is made again if another writer moves the pointer meanwhile.
     while True:
         seen = aliases.read(store)
+        if not registry.is_whole(store, version):
+            raise WordsightError(f"{version.model} lost a table before it could be published; run again")
         verdict = _judge(store, seen, version, result, review)
         if verdict.outcome != "published":
             return verdict
-        if not registry.is_whole(store, version):
-            raise WordsightError(f"{version.model} lost a table before it could be published; run again")
         pointer = pointers.pointer_to(version, pointers.history_after(seen, version), settled=result.started)
         if pointers.swap(store, None, seen, pointer.changed(benchmark=verdict.benchmark)):
             return verdict
