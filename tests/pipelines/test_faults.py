@@ -153,18 +153,18 @@ def test_a_failed_final_write_publishes_nothing_and_the_next_run_finishes_it(tin
 
 
 @pytest.mark.slow
-def test_a_full_disk_is_a_clear_error_and_the_run_continues_once_there_is_room(tiny, tmp_path):
-    project = tiny.copy(tmp_path, INPUT)
+def test_a_full_disk_is_a_clear_error_and_the_run_continues_once_there_is_room(trained, tmp_path):
+    project = trained.copy(tmp_path, INPUT)
     (disk := tmp_path / "store").mkdir()
     mounted = subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600k", "tmpfs", disk]).returncode == 0
     needs(mounted, "the right to mount a small tmpfs")
     try:
-        needed = sum(sum(Store(tiny.store).list(folder).values()) for folder in ("weights", "tables/frames"))
+        needed = sum(sum(Store(trained.store).list(folder).values()) for folder in ("weights", "tables/frames"))
         for room in (needed + 400_000, 200 * 10**6):  # first full during ingest, and then during extract
             assert "No space left on device" in project.run(status=1).err and current(project.store) is None
             subprocess.run(["mount", "-o", f"remount,size={room}", disk], check=True)
         project.run()
-        assert_same_tables(published(project.store), published(tiny.store))
+        assert_same_tables(published(project.store), published(trained.store))
     finally:
         subprocess.run(["umount", disk], check=True)
 

@@ -1,15 +1,19 @@
 """The gate in whole runs, and its look at the pixels."""
 
 import shutil
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
+import safetensors.torch
 from PIL import Image
 
 from tests.helpers import cli_here, current, settings
+from wordsight.pipelines.extract.network import tune_streams
 from wordsight.pipelines.gate.shifts import find_shifts
 from wordsight.pipelines.run import run
+from wordsight.store import weights
 from wordsight.store.frames import Frames
 from wordsight.store.store import Store
 from wordsight.store.tables import open_table
@@ -71,10 +75,20 @@ def test_depth_in_another_unit_is_held_until_it_is_accepted(tiny, tmp_path):
 
 
 @pytest.mark.slow
-def test_a_ruined_fine_tune_is_held_though_its_frozen_streams_score_well(shapes, shared_ray, tmp_path):
+def test_a_ruined_fine_tune_is_held_though_its_frozen_streams_score_well(shapes, shared_ray, tmp_path, monkeypatch):
+    def collapsed(job, *arguments):
+        """The real fine-tuning's weights, as if its last layer had died."""
+        hashes = tune_streams(job, *arguments)
+        for name, digest in hashes.items():
+            state = safetensors.torch.load(weights.read(job.store, digest))
+            state["network.layernorm.weight"].zero_()
+            hashes[name] = weights.remembered(job.store, f"ruined-{name}", partial(safetensors.torch.save, state))
+        return hashes
+
+    monkeypatch.setattr("wordsight.pipelines.extract.network.tune_streams", collapsed)
     project = shapes.copy(tmp_path, ["images", "descriptions.csv"])
     layers = ["encoder.statistics=false", "encoder.size=56", "fusion.output=hidden", "fusion.width=256"]
-    options = [f"--set={setting}" for setting in [*layers, "fusion.batch=8", "fusion.rate=0.08"]]
+    options = [f"--set={setting}" for setting in [*layers, "fusion.batch=8", "fusion.stream_epochs=1"]]
     first = project.run_here(*options, "--set=fusion.streams=frozen").json
     second = project.run_here(*options, "--set=fusion.streams=tuned", status=3).json
     assert second["held_out"]["scores"]["top1"] == first["held_out"]["scores"]["top1"]
