@@ -39,10 +39,10 @@ class Solver:
         self._spread = float(torch.linalg.vector_norm(features - self.mean)) ** 2 / len(features)
         self._bases: dict[torch.dtype, Basis] = {}
 
-    def solve(self, targets: Tensor, weights: Tensor, tol: float = 1e-4, max_iter: int = 5000) -> Solution:
-        """Minimise `sum(weights * log_loss) + |coef|^2 / 2` for each word, to within `tol` of the optimum.
+    def solve(self, targets: Tensor, weights: Tensor, tol: float = 1e-4, max_iter: int = 5000, prior: Tensor | None = None) -> Solution:
+        """Minimise `sum(weights * log_loss) + |coef - prior|^2 / 2` for each word, to within `tol`.
 
-        `targets` and `weights` are (words, rows); C belongs in the weights.
+        `targets` and `weights` are (words, rows); C belongs in the weights. `prior` is (words, features), or 0.
         """
         count, device = len(targets), self.features.device
         coef, centred_intercept = self.features.new_zeros(count, len(self.mean)), self.features.new_zeros(count)
@@ -57,11 +57,17 @@ class Solver:
             for words in unsolved.tensor_split(math.ceil(len(unsolved) / words_at_once)):
                 block_targets = targets.index_select(0, words.to(targets.device)).to(device, dtype)
                 block_weights = weights.index_select(0, words.to(weights.device)).to(device, dtype)
-                result = descend(basis, block_targets, block_weights, tol, limit)
+                offsets = None if prior is None else self._centred_logits(prior[words]).to(dtype)
+                result = descend(basis, block_targets, block_weights, offsets, tol, limit)
                 coef[words] = inner(result.parameters[:, :-1].contiguous(), basis.axes).to(coef)
                 centred_intercept[words] = result.parameters[:, -1].to(coef)
                 iterations[words], converged[words] = result.iterations, result.converged
+        if prior is not None:
+            coef += prior
         return Solution(coef, centred_intercept - coef @ self.mean, iterations, converged)
+
+    def _centred_logits(self, coef: Tensor) -> Tensor:
+        return inner(coef, self.features).sub_((coef @ self.mean)[:, None])
 
     def _attempts(self, weights: Tensor, max_iter: int) -> list[tuple[torch.dtype, int]]:
         """The precisions to try in turn, each with its most iterations."""

@@ -22,9 +22,9 @@ class Descended(NamedTuple):
     converged: Tensor
 
 
-def descend(basis: Basis, targets: Tensor, weights: Tensor, tol: float, max_iter: int) -> Descended:
-    """`targets` and `weights` are (words, rows)."""
-    state = _Descent(basis, targets, weights)
+def descend(basis: Basis, targets: Tensor, weights: Tensor, offsets: Tensor | None, tol: float, max_iter: int) -> Descended:
+    """`targets`, `weights` and any `offsets`, which are added to the logits, are (words, rows)."""
+    state = _Descent(basis, targets, weights, offsets)
     result = Descended(state.parameters.clone(), torch.zeros_like(state.words), state.is_constant)
     for iteration in range(max_iter + 1):
         state.measure()
@@ -49,7 +49,7 @@ class _Descent:
     gradient: Tensor
     total_curvature: Tensor
 
-    def __init__(self, basis: Basis, targets: Tensor, weights: Tensor) -> None:
+    def __init__(self, basis: Basis, targets: Tensor, weights: Tensor, offsets: Tensor | None) -> None:
         self.basis = basis
         self.words = torch.arange(len(targets), device=targets.device)
         positive, negative = dot(weights, targets), dot(weights, 1 - targets)
@@ -62,6 +62,9 @@ class _Descent:
 
         logits = intercept[:, None].expand_as(targets).clone(memory_format=torch.contiguous_format)
         self.rows = Rows(targets, weights, logits, torch.empty_like(logits), torch.empty_like(logits))
+        if offsets is not None:
+            logits += offsets
+            self.objective = self.rows.loss(self.words)
         self.rows.differentiate()
         self.history = History(5 if targets.dtype == torch.float32 else 30)
         self.last_move: Tensor | None = None

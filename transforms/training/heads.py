@@ -69,10 +69,13 @@ class Head:
         self.features = features.mul_(self.scale).to(best_device())
         self._solver = Solver(self.features)
 
-    def fit(self, targets: np.ndarray, weights: np.ndarray) -> HeadFit:
-        """`targets` is (words, rows), and `weights` broadcasts to it and includes C."""
+    def fit(self, targets: np.ndarray, weights: np.ndarray, prior: np.ndarray | None = None) -> HeadFit:
+        """`targets` is (words, rows), and `weights` broadcasts to it and includes C.
+
+        `prior` has the weights of the first columns that each word starts from, and is drawn back to.
+        """
         target, weight = torch.from_numpy(targets).to(self.features), torch.from_numpy(weights).to(self.features)
-        solution = self._solver.solve(target, weight.expand_as(target))
+        solution = self._solver.solve(target, weight.expand_as(target), prior=self._scaled(prior))
         probability = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
         uses = weight * target
 
@@ -88,6 +91,12 @@ class Head:
             base=_array(uses.sum(1) / weight.sum(1)),
             typical=_array(probability.mul_(uses).sum(1) / uses.sum(1)),
         )
+
+    def _scaled(self, prior: np.ndarray | None) -> Tensor | None:
+        if prior is None:
+            return None
+        padded = torch.nn.functional.pad(torch.from_numpy(prior), (0, len(self.scale) - prior.shape[1]))
+        return torch.where(self.scale > 0, padded / self.scale, 0).to(self.features)
 
 
 def _array(values: Tensor) -> np.ndarray:
