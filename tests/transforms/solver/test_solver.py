@@ -2,13 +2,16 @@ import warnings
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.optimize import minimize
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from wordsight import BatchedLogisticRegression
+from wordsight.transforms.solver.batched import Solver
 
 
 def objective(X, y, w, C, coef, intercept):
@@ -102,3 +105,19 @@ def test_words_with_one_class_or_no_rows_leave_the_others_alone(problem):
 def test_bad_input_is_refused(problem, change, message):
     with pytest.raises(ValueError, match=message):
         BatchedLogisticRegression().fit(*change(*problem))
+
+
+@settings(max_examples=20)
+@given(seed=st.integers(0, 10**6), shape=st.sampled_from([(40, 4), (6, 12)]), C=st.sampled_from([0.1, 10, 1e4]))
+def test_a_word_that_starts_from_a_prior_agrees_with_scipy(seed, shape, C):
+    rng = np.random.default_rng(seed)
+    X, y, prior = rng.normal(1, size=shape), rng.random(shape[0]), rng.normal(size=shape[1])
+
+    def value(parameters):
+        z = X @ parameters[:-1] + parameters[-1]
+        return C * np.sum(np.logaddexp(0, z) - y * z) + np.sum((parameters[:-1] - prior) ** 2) / 2
+
+    features, targets, start = (torch.tensor(each, dtype=torch.float32) for each in (X, y[None], prior[None]))
+    fit = Solver(features).solve(targets, torch.full_like(targets, C), prior=start)
+    ours = np.append(fit.coef[0], fit.intercept[0]).astype(float)
+    assert value(ours) == pytest.approx(minimize(value, np.zeros(shape[1] + 1)).fun, rel=2e-4)
