@@ -24,6 +24,7 @@ FRAMES = _schema(
     ("x?", COUNT, "The crop's left edge in the full frame, counted from 1."),
     ("y?", COUNT, "The crop's top edge in the full frame, counted from 1."),
     ("pixels", TEXT, "Hash of the decoded colour, depth and mask."),
+    ("split?", TEXT, "`train`, `val` or `test`, if a manifest or the folders give one."),
     ("colour", IMAGE, "PNG or JPEG."),
     ("depth?", IMAGE, "16-bit PNG in millimetres; 0 is no reading."),
     ("mask?", IMAGE, "Not 0 on the object."),
@@ -66,7 +67,7 @@ METRICS = _schema(
 )
 
 ANNOTATIONS = _schema(
-    "frame and word that passes its threshold",
+    "frame and visual word that passes its threshold",
     ("frame_id", TEXT, "Key, with `word`."),
     ("word", TEXT, "As in `classifiers`."),
     ("probability", pa.float32(), "That a description of this frame uses the word."),
@@ -96,6 +97,7 @@ LESSONS = _schema(
     ("depth?", IMAGE, "16-bit PNG in millimetres."),
     ("mask?", IMAGE, "PNG."),
     ("focal_length?", SCORE, "Pixels; null for the model's own."),
+    ("counter", FLAG, "Whether it shows what the word does not mean."),
 )
 
 
@@ -123,4 +125,24 @@ def classifiers(width: int) -> pa.Schema:
         ("objects", COUNT, "Support: objects that it was used for."),
         ("converged", FLAG, "Whether the solver reached its tolerance."),
         ("taught", FLAG, "Whether a user taught it."),
+        ("visual", FLAG, "Whether it says how some object looks. Only such words are in `annotations`."),
+    )
+
+
+def texts(width: int) -> pa.Schema:
+    return _schema(
+        "description or word, as the text encoder was given it",
+        ("text", TEXT, "Key."),
+        ("vector", pa.list_(pa.float32(), width), "Of length 1, in the space of the colour stream."),
+    )
+
+
+def memory(width: int) -> pa.Schema:
+    vector = pa.list_(pa.float32(), width)
+    return _schema(
+        "training object",
+        ("object_id", TEXT, "Key."),
+        ("look", vector, "Its frames' mean colour stream, of length 1."),
+        ("sound", vector, "A text is `vector · sound + sound_bias` times as likely to be said of it as of another."),
+        ("sound_bias", pa.float32(), "See `sound`."),
     )

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, ValidationError, model_validator
 
+from wordsight.schemas.blend import Blend
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.section import Section, added
 from wordsight.schemas.spec import PREPROCESSING, EncoderSpec, ModelSpec
@@ -28,11 +29,12 @@ class InputConfig(Section):
 class EncoderConfig(EncoderSpec):
     model: str = "facebook/dinov2-small"
     revision: str = "main"
+    depth_model: str = added("facebook/dinov2-small")
 
     @property
     def spec(self) -> EncoderSpec:
         """Without where the weights came from, since their hash stands for that."""
-        return EncoderSpec.model_validate(self.model_dump(exclude={"model", "revision"}))
+        return EncoderSpec.model_validate(self.model_dump(exclude={"model", "revision", "depth_model"}))
 
 
 class FusionConfig(Section):
@@ -50,6 +52,8 @@ class TrainConfig(Section):
     C: Grid = (1.0, 4.0, 16.0)
     statistics_weight: Grid = (0.3, 0.6)
     own_weight: Grid = (1.0,)
+    text_weight: Annotated[tuple[Annotated[float, Field(ge=0)], ...], Listed] = added((0.0,), min_length=1)
+    false_acceptance: float = added(0.1, gt=0, lt=1)
     min_descriptions: int = Field(default=2, ge=1)
     folds: int = Field(default=4, ge=3)
     views: int = Field(default=12, ge=1)
@@ -93,7 +97,7 @@ class Config(Section):
             raise ValueError("fusion layers take the streams alone; set encoder.statistics=false")
         return self
 
-    def model_spec(self) -> ModelSpec:
+    def model_spec(self, blend: Blend | None = None) -> ModelSpec:
         return ModelSpec(
             preprocessing=PREPROCESSING,
             encoder=self.encoder.spec,
@@ -102,12 +106,26 @@ class Config(Section):
             recipe=self.train.recipe,
             depth_unit=self.input.depth_unit,
             max_distance=self.input.max_distance,
+            blend=blend,
+        )
+
+    def without_text(self) -> "Config":
+        encoder = self.encoder.model_copy(update={"text": False})
+        return self.model_copy(
+            update={"encoder": encoder, "train": self.train.model_copy(update={"text_weight": (0.0,)})}
         )
 
 
+# The fields' own defaults are the `fast` preset. A record leaves out the later settings while they are at those.
+_OPEN_VOCABULARY = {"model": "google/siglip2-base-patch16-224", "size": 224, "text": True}
+_EVERY_WORD = {"min_descriptions": 1, "statistics_weight": [0.15, 0.3], "text_weight": [0.3, 0.6]}
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {},
-    "accurate": {"encoder": {"size": 224}, "train": {"min_descriptions": 1}},
+    "default": {"encoder": _OPEN_VOCABULARY, "train": _EVERY_WORD},
+    "accurate": {
+        "encoder": _OPEN_VOCABULARY | {"depth_size": 224, "precision": "float32"},
+        "train": _EVERY_WORD | {"views": 48},
+    },
+    "fast": {},
     "paper": {
         "input": {"move_to_object": False},
         "encoder": {"model": "microsoft/resnet-50", "size": 227, "border": 29, "depth": "jet", "statistics": False},

@@ -8,7 +8,8 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validat
 from wordsight.schemas.scores import HeldOutScores
 from wordsight.schemas.spec import ModelSpec, spec_from_config
 
-FORMAT = 1
+# The newest that can be read. Only a version with a text encoder is written as 2, so 0.1.0 still reads the others.
+FORMAT = 2
 
 
 def _with_zone(time: str) -> str:
@@ -40,7 +41,7 @@ class Value(BaseModel):
 class Record(Value):
     """A whole JSON file."""
 
-    format: int = FORMAT
+    format: int = 1
 
 
 class Dated(Record):
@@ -70,6 +71,7 @@ class TriedSetting(Value):
     C: float
     statistics_weight: float
     own_weight: float
+    text_weight: float = 0
 
 
 class ChosenSetting(TriedSetting):
@@ -88,6 +90,7 @@ class Training(Value):
     trials: list[TrialLoss] = Field(alias="search")
     not_converged: list[str]
     fitted: int
+    blend: dict[str, Any] | None = optional()  # with a text encoder; the spec has it too
 
 
 class Result(Training, Record):

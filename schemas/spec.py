@@ -4,8 +4,9 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError
 
+from wordsight.schemas.blend import Blend
 from wordsight.schemas.errors import WordsightError
-from wordsight.schemas.section import Section
+from wordsight.schemas.section import Section, added
 
 # Raise this when the same pixels and settings would give other vectors. Stores are then encoded again, and no reader
 # applies one preprocessing to weights that were fitted on another.
@@ -21,6 +22,9 @@ class EncoderSpec(Section):
     statistics: bool = True
     focal_length: float = Field(default=570.3, gt=0)
     precision: Literal["auto", "float32"] = "auto"
+    # With a text encoder, the colour stream gives a unit vector in the space of texts, and depth has its own network.
+    text: bool = added(False)
+    depth_size: int = added(112, ge=32, le=1024)
 
 
 class ModelSpec(Section):
@@ -33,6 +37,7 @@ class ModelSpec(Section):
     recipe: Literal["shares", "paper"]  # which says how a phrase is split into words
     depth_unit: float = 0.001
     max_distance: float = 3.0
+    blend: Blend | None = added(None)  # with a text encoder
 
     @classmethod
     def read(cls, written: dict[str, Any], version: str) -> "ModelSpec":
