@@ -11,7 +11,7 @@ from wordsight.store.store import fingerprint
 from wordsight.transforms.inputs.passed_over import PassedOver
 
 # Raise this when the same files would give other rows.
-CODE = 4
+CODE = 5
 
 
 class FrameFacts(Value):
@@ -53,6 +53,7 @@ def build_frames(job: Job, listing: Listing) -> tuple[Frames, int]:
         by_shard = frames_in(written)
         frames = [frame for members in by_shard for frame in members]
         rejects_of_frames = [each for rejects in concurrently(rejects_in, written) for each in rejects.values()]
+        splits = [(frame.frame_id, frame.split) for frame in frames if frame.split]
         return FrameFacts(
             entries=entries,
             with_rejects=len(rejects_of_frames) + lost,
@@ -60,7 +61,7 @@ def build_frames(job: Job, listing: Listing) -> tuple[Frames, int]:
             passed_over=passed_over,
             with_depth=sum(frame.has_depth for frame in frames),
             objects=len({frame.object_id for frame in frames}),
-            content=fingerprint([(f.frame_id, f.object_id, f.category, f.pixels) for f in frames]),
+            content=fingerprint([(f.frame_id, f.object_id, f.category, f.pixels) for f in frames], *splits),
             layout=fingerprint([[(f.frame_id, f.pixels) for f in members] for members in by_shard]),
             sources=fingerprint([frame.source for frame in frames]),
         )

@@ -8,7 +8,12 @@ from collections.abc import Collection, Iterable
 from wordsight.transforms.inputs.pairing import colour_folders
 from wordsight.transforms.inputs.roles import role_name
 
-_SPLITS = "trainval|train|valid|val|test|dev|eval|holdout"
+_ROLES = {
+    **dict.fromkeys(("trainval", "train"), "train"),
+    **dict.fromkeys(("valid", "val", "dev"), "val"),
+    **dict.fromkeys(("test", "eval", "holdout"), "test"),
+}
+_SPLITS = "|".join(_ROLES)
 _SPLIT = re.compile(
     rf"({_SPLITS})(?:ing|ation|uation)?"
     r"(?:[-_ ]?(?:20\d\d|set|data|split|images|all|seen|unseen|real|synt|pbr|primesense|kinect))?",
@@ -35,6 +40,21 @@ def without_splits(folders: Iterable[str]) -> dict[str, str]:
     """Each folder's path without `train`, `val` and the like."""
     folders = set(folders)
     return _without(folders, _split_folders(_children(folders)))
+
+
+def split_role(name: str) -> str | None:
+    """`train`, `val` or `test`, for any name of a split."""
+    return _ROLES.get(split_name(name) or "")
+
+
+def splits_of(folders: Iterable[str]) -> dict[str, str | None]:
+    """The split that each folder lies in, if any."""
+    folders = set(folders)
+    splits = _split_folders(_children(folders))
+    return {
+        folder: next((split_role(posixpath.basename(path)) for path in _route(folder) if path in splits), None)
+        for folder in folders
+    }
 
 
 def meaningful_folders(folders: Iterable[str], colour_names: Collection[str]) -> dict[str, str]:

@@ -47,6 +47,7 @@ def read_frame(
         "x": x,
         "y": y,
         "pixels": pixels.digest(),
+        "split": entry.split,
         **images,
     }
     return row, rejects

@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.inputs.folders import meaningful_folders
+from wordsight.transforms.inputs.folders import meaningful_folders, splits_of
 from wordsight.transforms.inputs.pairing import Pairing
 from wordsight.transforms.inputs.passed_over import PassedOver
 from wordsight.transforms.inputs.roles import DEPTH_SUFFIXES, IMAGE_SUFFIXES, Key, split_path, words_in
@@ -39,6 +39,7 @@ class Entry:
     category: str | None
     paths: dict[str, str]
     is_crop: bool = False
+    split: str | None = None  # train, val or test
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,7 @@ def _without_copies(colours: list[str]) -> dict[Key, str]:
 
 def _entries(colours: dict[Key, str], pairing: Pairing, locs: dict[tuple[str, str], str]) -> list[Entry]:
     meaningful = meaningful_folders((key.folder for key in colours), pairing.colour_names)
+    splits = splits_of(key.folder for key in colours)
     entries = []
     for key, path in colours.items():
         files = {"colour": path} | pairing.chosen(path)
@@ -144,7 +146,7 @@ def _entries(colours: dict[Key, str], pairing: Pairing, locs: dict[tuple[str, st
         # train/mug.png and val/mug.png show one object, but train/1.png and val/1.png need not.
         if folder and not object_folder and not category and re.search(r"\d", stem):
             object_id = frame_id
-        entries.append(Entry(frame_id, object_id, category, files, is_crop))
+        entries.append(Entry(frame_id, object_id, category, files, is_crop, splits[key.folder]))
     crops = {entry.frame_id for entry in entries if entry.is_crop}
     return in_order(entry for entry in entries if entry.is_crop or entry.frame_id not in crops)
 

@@ -5,7 +5,7 @@ from collections import Counter
 from dataclasses import dataclass, replace
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.inputs.folders import without_splits
+from wordsight.transforms.inputs.folders import split_role, splits_of, without_splits
 from wordsight.transforms.inputs.layout import UW_FRAME, Entry, in_order, name_frame, tidy
 from wordsight.transforms.inputs.roles import NAMES
 from wordsight.transforms.inputs.spellings import location
@@ -19,6 +19,7 @@ COLUMNS = {
     "object": ("object", "object_id"),
     "category": ("category",),
     "frame": ("frame", "frame_id"),
+    "split": ("split",),
 }
 _FILE_WORDS = ("path", "file", "filename", "file_name", "filepath", "file_path", "url", "uri")
 
@@ -39,6 +40,7 @@ OTHER_COLUMNS = {
     "object": {"object_name", "item_id", "instance_id"},
     "category": {"category_name"},
     "frame": set(),
+    "split": set(),
 }
 
 
@@ -58,8 +60,13 @@ def read_manifest(source: str, data: bytes) -> Manifest:
     for row in file.rows:
         columns = _columns(source, row)
         used.update(columns.values())
-        entries.append(_entry({role: row.cells[column] for role, column in columns.items()}))
-    entries = _with_usual_names(entries)
+        cells = {role: row.cells[column] for role, column in columns.items()}
+        if "split" in cells and not split_role(cells["split"]):
+            raise WordsightError(
+                f"{source}, line {row.line}: the split is {cells['split']!r}; expected train, val or test"
+            )
+        entries.append(_entry(cells))
+    entries = _with_usual_names(_with_splits_from_paths(entries))
 
     categories: dict[str, str] = {}
     for entry in entries:
@@ -96,7 +103,16 @@ def _entry(cells: dict[str, str]) -> Entry:
         stem = stem.removesuffix("_crop")
     frame_id = cells.get("frame") or name_frame(folder, stem, is_crop).frame_id
     category = tidy(cells.get("category", "")) or None
-    return Entry(frame_id, tidy(cells["object"]), category, paths, is_crop)
+    return Entry(frame_id, tidy(cells["object"]), category, paths, is_crop, split_role(cells.get("split", "")))
+
+
+def _with_splits_from_paths(entries: list[Entry]) -> list[Entry]:
+    """Without a `split` column, split folders in the colour images' paths give it."""
+    if any(entry.split for entry in entries):
+        return entries
+    folders = [posixpath.dirname(location(entry.paths["colour"])).strip("/") for entry in entries]
+    splits = splits_of(folders)
+    return [replace(entry, split=splits[folder]) for entry, folder in zip(entries, folders, strict=True)]
 
 
 def _with_usual_names(entries: list[Entry]) -> list[Entry]:

@@ -20,6 +20,7 @@ class Frame(NamedTuple):
     source: str
     has_depth: bool
     pixels: str
+    split: str | None = None  # a table from 0.1.0 has no such column
 
 
 def frames_in(shards: list[Shard]) -> list[list[Frame]]:

@@ -6,6 +6,7 @@ import tarfile
 import pytest
 
 from tests.helpers import write
+from wordsight import WordsightError
 from wordsight.cli.ask import find_views
 from wordsight.cli.summary import show_run
 from wordsight.pipelines.ingest.sources import Listing, MemberIndex
@@ -169,7 +170,14 @@ def test_a_manifest_may_name_its_columns_for_paths_and_its_objects_for_splits(he
         ("cup", {"colour": "a.png", "depth": "b.png", "mask": "c.png"}),
         ("cup", {"colour": "d.png"}),
     ]
-    assert manifest.passed_over == ["split"]
+    assert [entry.split for entry in manifest.entries] == ["train", "val"] and not manifest.passed_over
+
+
+def test_a_manifest_takes_its_splits_from_folders_and_refuses_a_split_that_it_does_not_know():
+    manifest = read_manifest("m.csv", b"image,object\nTesting/a.png,a\nTraining/b.png,b")
+    assert {entry.object_id: entry.split for entry in manifest.entries} == {"a": "test", "b": "train"}
+    with pytest.raises(WordsightError, match="line 2: the split is 'fold3'"):
+        read_manifest("m.csv", b"image,object,split\na.png,a,fold3")
 
 
 @pytest.mark.parametrize(("matches", "warned"), [({"moved": 6}, True), ({"moved": 5, "frame": 1}, False)])
