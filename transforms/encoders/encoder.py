@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -46,7 +47,8 @@ class Encoder:
     """Turns frames into vectors, laid out as `VectorLayout` says.
 
     `weights` holds a bundle (see `streams.bundle`) under "pretrained". If it also holds fine-tuned weights under
-    "colour" and "depth", each stream has a network of its own. Otherwise one network serves as both.
+    "colour" and "depth", each stream has a network of its own. So it has beside a text encoder, with the depth
+    stream's bundle under "depth_pretrained". Otherwise one network serves as both.
     `batch` is a number of frames, and is halved whenever the device runs out of memory.
     """
 
@@ -61,13 +63,15 @@ class Encoder:
         self.device = device or best_device()
         self.dtype = half_precision(self.device) if settings.precision == "auto" else torch.float32
         self.batch = batch or _default_batch(self.device, settings.size)
-        self.colour = self._stream(weights, "colour")
-        is_fine_tuned = "colour" in weights
-        self.depth = self._stream(weights, "depth") if is_fine_tuned else self.colour
+        self.colour = self.depth = self._stream(weights["pretrained"], weights.get("colour"))
+        if "depth_pretrained" in weights:
+            self.depth = self._stream(weights["depth_pretrained"])
+        elif "depth" in weights:
+            self.depth = self._stream(weights["pretrained"], weights["depth"])
         self._computing = threading.Lock()
 
-    def _stream(self, weights: dict[str, bytes], name: str) -> Stream:
-        return for_inference(Stream(weights["pretrained"], weights.get(name)), self.device, self.dtype)
+    def _stream(self, pretrained: bytes, tuned: bytes | None = None) -> Stream:
+        return for_inference(Stream(pretrained, tuned), self.device, self.dtype)
 
     def encode(self, frames: Sequence[Prepared]) -> tuple[np.ndarray, np.ndarray]:
         """Vectors (frames, width), and whether each frame has depth."""
@@ -76,16 +80,28 @@ class Encoder:
         depth_images = [frame.depth for frame in frames if frame.depth is not None]
         colour_outputs, depth_outputs = self._run_both(colour_images, depth_images)
 
-        depth_or_zeros = np.zeros_like(colour_outputs)
-        depth_or_zeros[has_depth] = depth_outputs
+        depth_or_zeros = np.zeros((len(frames), self._depth_width or colour_outputs.shape[1]), np.float32)
+        if depth_images:
+            depth_or_zeros[has_depth] = depth_outputs
+        if self.settings.text:  # only the summary lies in the space of texts, and not the mean patch beside it
+            summaries, _ = np.split(colour_outputs, 2, axis=1)
+            colour_outputs = summaries / np.linalg.norm(summaries, axis=1, keepdims=True)
         blocks = {
             "colour": colour_outputs,
             "histogram": np.stack([frame.histogram for frame in frames]),
             "depth": depth_or_zeros,
             "size": np.stack([frame.size for frame in frames]),
         }
-        layout = VectorLayout.of_streams(self.settings, stream_width=colour_outputs.shape[1])
+        layout = VectorLayout.of_streams(self.settings, colour_outputs.shape[1], depth_or_zeros.shape[1])
         return layout.join(blocks), has_depth
+
+    @cached_property
+    def _depth_width(self) -> int | None:
+        """Of the depth stream's output, if it has a network of another kind."""
+        if not self.settings.text or self.depth is self.colour:
+            return None
+        side = self.settings.depth_size + self.settings.border
+        return self._run(self.depth, [np.zeros((side, side, 3), np.uint8)]).shape[1]
 
     def encode_all(
         self, items: Sequence[T], read: Callable[[T], Pixels], processes: int = 0
@@ -122,7 +138,7 @@ class Encoder:
 
     def _centre_crops(self, images: list[np.ndarray]) -> torch.Tensor:
         """(images, size, size, 3) uint8, without the border. Pinned memory lets a GPU copy while it computes."""
-        size = self.settings.size
+        size = len(images[0]) - self.settings.border
         margin = self.settings.border // 2
         centre = slice(margin, margin + size)
         crops = torch.empty(len(images), size, size, 3, dtype=torch.uint8, pin_memory=self.device.type == "cuda")

@@ -37,14 +37,20 @@ def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> S
     stream.requires_grad_(False).to(device)
     stream.dtype = dtype
     stream.network.to(dtype=dtype, memory_format=torch.channels_last)
-    _drop_key_biases(stream.network)
     if device.type == "cpu":
         _normalise_responses_in_float32(stream.network)
-    if onednn.accepts(torch.ones(1, device=device, dtype=dtype)):
-        if stream.family == "dinov2" and dtype == torch.bfloat16:
-            stream.network.set_attn_implementation("eager")  # the fused kernel is slower on so few tokens
-        _pack_linear_layers(stream.network)
+    is_packed = pack_for_inference(stream.network, device, dtype)
+    if is_packed and stream.family == "dinov2" and dtype == torch.bfloat16:
+        stream.network.set_attn_implementation("eager")  # the fused kernel is slower on so few tokens
     return stream
+
+
+def pack_for_inference(network: nn.Module, device: torch.device, dtype: torch.dtype) -> bool:
+    """The changes that suit any network. Gives whether oneDNN now does its products."""
+    _drop_key_biases(network)
+    if is_packed := onednn.accepts(torch.ones(1, device=device, dtype=dtype)):
+        _pack_linear_layers(network)
+    return is_packed
 
 
 def _drop_key_biases(network: nn.Module) -> None:

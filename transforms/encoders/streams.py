@@ -22,6 +22,7 @@ FAMILIES = {
 }
 # The tensor of a bundle that holds its configuration, as the bytes of a JSON text.
 CONFIG_TENSOR = "config.json"
+TEXT_PREFIX = "text_model."  # of the tensors of SigLIP's network for text
 
 
 class Normalisation(NamedTuple):
@@ -52,11 +53,14 @@ def bundle(path: Path) -> bytes:
     tensors: dict[str, Tensor] = {}
     for file in files:
         for name, tensor in _read_tensors(file).items():
-            if not name.startswith("text_model."):  # SigLIP comes with a network for text
+            if not name.startswith(TEXT_PREFIX):
                 tensors[name] = tensor.contiguous()
-    config_bytes = bytearray(json.dumps(config, sort_keys=True).encode())
-    tensors[CONFIG_TENSOR] = torch.frombuffer(config_bytes, dtype=torch.uint8)
+    tensors[CONFIG_TENSOR] = as_tensor(json.dumps(config, sort_keys=True).encode())
     return safetensors.torch.save(tensors)
+
+
+def as_tensor(file: bytes) -> Tensor:
+    return torch.frombuffer(bytearray(file), dtype=torch.uint8)
 
 
 def _read_tensors(file: Path) -> dict[str, Tensor]:
@@ -87,7 +91,7 @@ class Stream(nn.Module):
             self.network = CaffeNet(tensors)
             normalisation = CAFFE if self.network.caffe else IMAGENET
         else:
-            self.network = _pretrained(config, tensors)
+            self.network = load_network(FAMILIES[config["model_type"]], config.get("vision_config", config), tensors)
             normalisation = SIGLIP if self.family == "siglip" else IMAGENET
         self.register_buffer("mean", torch.tensor(normalisation.mean), persistent=False)
         self.register_buffer("spread", torch.tensor(normalisation.spread), persistent=False)
@@ -118,17 +122,19 @@ def _summary_and_mean_patch(output: Any, first_patch: int) -> Tensor:
     return torch.cat([output.pooler_output.float(), patches.mean(dim=1)], dim=1)
 
 
-def _pretrained(config: dict[str, Any], tensors: dict[str, Tensor]) -> nn.Module:
+def load_network(
+    class_name: str, config: dict[str, Any], tensors: dict[str, Tensor], dtype: torch.dtype = torch.float32
+) -> Any:
     """The transformers model that a bundle describes. The import takes seconds, and CaffeNet does not need it."""
     import transformers
 
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    model_class = getattr(transformers, FAMILIES[config["model_type"]])
-    settings = model_class.config_class.from_dict(config.get("vision_config", config))
+    model_class = getattr(transformers, class_name)
+    settings = model_class.config_class.from_dict(config)
     # With kernels, a network on CUDA asks the hub for code whenever it is switched to training or back.
     network, loading = model_class.from_pretrained(
-        None, config=settings, state_dict=tensors, dtype=torch.float32, use_kernels=False, output_loading_info=True
+        None, config=settings, state_dict=tensors, dtype=dtype, use_kernels=False, output_loading_info=True
     )
     if missing := sorted(loading["missing_keys"]):
         raise WordsightError(f"the encoder's weights lack {len(missing)} tensors, such as {missing[0]}")

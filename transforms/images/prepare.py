@@ -6,12 +6,16 @@ from typing import TypeVar
 
 import cv2
 import numpy as np
+from PIL import Image
 
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.images import colour, depth
 from wordsight.transforms.images.pixels import Pixels
 
 T = TypeVar("T")
+BACKDROP = 200  # a light grey, like the plain surfaces that objects are photographed on
+# Masks tend to cut an object's edge, so they are grown by this share of the crop's long side.
+MASK_GROWTH = 0.02
 
 
 @dataclass(frozen=True)
@@ -19,7 +23,7 @@ class Prepared:
     """One frame's images for the networks, and the statistics that are measured from its pixels."""
 
     colour: np.ndarray  # (side, side, 3) uint8, where side is the encoder's size and border together
-    depth: np.ndarray | None  # the same
+    depth: np.ndarray | None  # the same, at the depth stream's size
     histogram: np.ndarray  # (HISTOGRAM_WIDTH,)
     size: np.ndarray  # (SIZE_WIDTH,), and zeros without depth
 
@@ -27,7 +31,7 @@ class Prepared:
 def prepare(pixels: Pixels, settings: EncoderSpec) -> Prepared:
     crop, _ = pixels.cropped()
     side = settings.size + settings.border
-    colour_image = square(crop.colour, side)
+    colour_image = stretched(isolated(crop), side) if settings.text else square(crop.colour, side)
     histogram = colour.histogram(crop.colour)
     if crop.depth is None or settings.depth == "none":
         return Prepared(colour_image, None, histogram, np.zeros(depth.SIZE_WIDTH))
@@ -35,11 +39,26 @@ def prepare(pixels: Pixels, settings: EncoderSpec) -> Prepared:
     focal_length = crop.focal_length or settings.focal_length
     depth_image = depth.jet(crop.depth) if settings.depth == "jet" else depth.normals(crop.depth, focal_length)
     size = depth.size(crop.depth, crop.object_box(), focal_length)
-    return Prepared(colour_image, square(depth_image, side), histogram, size)
+    depth_side = settings.depth_size + settings.border if settings.text else side
+    return Prepared(colour_image, square(depth_image, depth_side), histogram, size)
 
 
 def prepare_all(items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderSpec) -> list[Prepared]:
     return [prepare(read(item), settings) for item in items]
+
+
+def isolated(crop: Pixels) -> np.ndarray:
+    """The colour with all but the object painted over, so that neither a neighbour nor the room lends it words."""
+    if crop.mask is None:
+        return crop.colour
+    reach = 2 * round(MASK_GROWTH * max(crop.mask.shape)) + 1
+    kept = cv2.dilate(crop.mask.astype(np.uint8), cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (reach, reach)))
+    return np.where(kept[..., None] > 0, crop.colour, np.uint8(BACKDROP))
+
+
+def stretched(image: np.ndarray, side: int) -> np.ndarray:
+    """To a square, as an image-text model saw its images in training."""
+    return np.asarray(Image.fromarray(image).resize((side, side), Image.Resampling.BILINEAR))
 
 
 def square(image: np.ndarray, side: int) -> np.ndarray:

@@ -25,11 +25,11 @@ class VectorLayout:
     blocks: tuple[Block, ...]
 
     @classmethod
-    def of_streams(cls, encoder: EncoderSpec, stream_width: int) -> "VectorLayout":
+    def of_streams(cls, encoder: EncoderSpec, colour_width: int, depth_width: int) -> "VectorLayout":
         blocks = [
-            Block("colour", stream_width),
+            Block("colour", colour_width),
             Block("histogram", HISTOGRAM_WIDTH, is_statistic=True),
-            Block("depth", stream_width, from_depth=True),
+            Block("depth", depth_width, from_depth=True),
             Block("size", SIZE_WIDTH, from_depth=True, is_statistic=True),
         ]
         if encoder.depth == "none":
@@ -39,13 +39,18 @@ class VectorLayout:
         return cls(tuple(blocks))
 
     @classmethod
-    def of_vectors(cls, encoder: EncoderSpec, width: int, fused: bool = False) -> "VectorLayout":
-        """The layout of vectors that are `width` wide in all. The output of fusion layers is one block."""
+    def of_vectors(cls, encoder: EncoderSpec, width: int, fused: bool = False, text_width: int = 0) -> "VectorLayout":
+        """The layout of vectors that are `width` wide in all. The output of fusion layers is one block.
+
+        The colour stream is as wide as any text encoder's vectors. Without one, both streams are equally wide.
+        """
         if fused:
             return cls((Block("fused", width),))
-        without_streams = cls.of_streams(encoder, 0)
+        without_streams = cls.of_streams(encoder, 0, 0)
+        for_streams = width - without_streams.width
         streams = sum(not block.is_statistic for block in without_streams.blocks)
-        return cls.of_streams(encoder, (width - without_streams.width) // streams)
+        colour_width = text_width or for_streams // streams
+        return cls.of_streams(encoder, colour_width, for_streams - colour_width)
 
     @property
     def width(self) -> int:

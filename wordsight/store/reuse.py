@@ -37,7 +37,7 @@ class Kept:
 @dataclass(frozen=True)
 class ShardPlan:
     path: str
-    frame_ids: list[str]
+    ids: list[str]  # of its frames, or its texts
     kept: list[Kept]
     fresh: list[str]  # the ids of the frames that must be computed
 

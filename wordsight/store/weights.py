@@ -1,6 +1,7 @@
 """Network weights, kept in the store once for each hash, so that workers and robots need no model hub."""
 
 import hashlib
+import json
 import os
 import sys
 import tempfile
@@ -11,13 +12,12 @@ from pathlib import Path
 
 from wordsight.io import files
 from wordsight.io.redact import redact
-from wordsight.schemas.config import EncoderConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Dated
 from wordsight.store.store import Store, fingerprint, now
 
 MODEL_FILES = (".json", ".safetensors")
-HUB_FILES = ["config.json", "*.safetensors"]
+HUB_FILES = ["config.json", "*.safetensors", "tokenizer.json", "tokenizer_config.json"]
 
 
 class Note(Dated):
@@ -53,12 +53,39 @@ def remembered(store: Store, key: str, make: Callable[[], bytes]) -> str:
     return digest
 
 
-def pretrained(store: Store, settings: EncoderConfig) -> str:
-    """The hash of the configured weights. A hub name keeps meaning what it meant when the store first used it."""
-    source = settings.model
+def pretrained(store: Store, source: str, revision: str = "main") -> str:
+    """The hash of a model's network for images. A hub name keeps meaning what it meant when the store first used it."""
+
+    def pack(local: Path) -> bytes:
+        from wordsight.transforms.encoders.streams import bundle
+
+        return bundle(local)
+
+    return _stored(store, source, revision, (), pack)
+
+
+def text_side(store: Store, source: str, revision: str) -> str | None:
+    """The hash of a model's network for texts, with its tokeniser, or None if it has none."""
+
+    def pack(local: Path) -> bytes:
+        from wordsight.transforms.encoders.texts import text_bundle
+
+        return text_bundle(local)
+
+    digest = _stored(store, source, revision, ("text",), pack)
+    return None if digest == hashlib.sha256(b"").hexdigest() else digest
+
+
+def _stored(store: Store, source: str, revision: str, part: tuple[str, ...], pack: Callable[[Path], bytes]) -> str:
+    def packed(local: Path) -> bytes:
+        try:
+            return pack(local)
+        except WordsightError as error:
+            raise WordsightError(f"encoder.model {redact(source)}: {error}") from None
+
     is_hub_name = not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
     if is_hub_name:
-        return remembered(store, fingerprint(source, settings.revision), lambda: _bundle(source, from_hub(settings)))
+        return remembered(store, fingerprint(source, revision, *part), lambda: packed(from_hub(source, revision)))
     uri, file = files.portable(source), files.stat(source)
     listing = {"": file} if file else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))
 
@@ -68,15 +95,15 @@ def pretrained(store: Store, settings: EncoderConfig) -> str:
             if file:
                 local = Path(folder, files.file_name(uri))
                 fs.get_file(remote, str(local))
-                return _bundle(source, local)
+                return packed(local)
             for name in listing:
                 fs.get_file(f"{remote}/{name}", f"{folder}/{name}")
-            return _bundle(source, Path(folder))
+            return packed(Path(folder))
 
-    return remembered(store, fingerprint(uri, listing), copy)
+    return remembered(store, fingerprint(uri, listing, *part), copy)
 
 
-def from_hub(settings: EncoderConfig) -> Path:
+def from_hub(name: str, revision: str = "main") -> Path:
     """The model's folder in the hub's cache. The hub is contacted only if the cache lacks it."""
     from huggingface_hub import snapshot_download
     from huggingface_hub.errors import LocalEntryNotFoundError
@@ -84,24 +111,23 @@ def from_hub(settings: EncoderConfig) -> Path:
 
     if not sys.stderr.isatty():
         disable_progress_bars()
-    download = partial(snapshot_download, settings.model, revision=settings.revision, allow_patterns=HUB_FILES)
+    download = partial(snapshot_download, name, revision=revision, allow_patterns=HUB_FILES)
     try:
         with suppress(LocalEntryNotFoundError):
             cached = Path(str(download(local_files_only=True)))
-            if any(cached.glob("*.safetensors")):
+            if _is_complete(cached):
                 return cached
         return Path(str(download()))
     except Exception as error:  # the hub's client raises its own, its HTTP library's and the system's
         cause = str(error).partition("\n")[0]
         raise WordsightError(
-            f"encoder.model {settings.model} is no file or folder, and the model hub did not give it: {cause}"
+            f"encoder.model {name} is no file or folder, and the model hub did not give it: {cause}"
         ) from None
 
 
-def _bundle(source: str, local: Path) -> bytes:
-    from wordsight.transforms.encoders.streams import bundle
-
-    try:
-        return bundle(local)
-    except WordsightError as error:
-        raise WordsightError(f"encoder.model {redact(source)}: {error}") from None
+def _is_complete(cached: Path) -> bool:
+    """Another program may have fetched only some of a model's files."""
+    if not ((cached / "config.json").exists() and any(cached.glob("*.safetensors"))):
+        return False
+    has_text_side = "text_config" in json.loads((cached / "config.json").read_bytes())
+    return not has_text_side or all((cached / name).exists() for name in ("tokenizer.json", "tokenizer_config.json"))

@@ -1,0 +1,62 @@
+"""The text side of an image-text model: texts in, unit vectors out, in the space of its colour stream."""
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import safetensors.torch
+import torch
+from tokenizers import Tokenizer
+
+from wordsight.schemas.spec import EncoderSpec
+from wordsight.transforms.devices import best_device, half_precision
+from wordsight.transforms.encoders.fast import pack_for_inference
+from wordsight.transforms.encoders.streams import CONFIG_TENSOR, TEXT_PREFIX, as_tensor, load_network
+
+TOKENISER_TENSOR = "tokenizer.json"
+GPU_BATCH, CPU_BATCH = 512, 32
+
+
+def text_bundle(folder: Path) -> bytes:
+    """A model's text network, its configuration and its tokeniser as one safetensors file. Empty if it has none."""
+    if not (folder / TOKENISER_TENSOR).is_file():
+        return b""
+    config = json.loads((folder / "config.json").read_bytes())
+    tensors: dict[str, torch.Tensor] = {}
+    for path in sorted(folder.glob("*.safetensors")):
+        with safetensors.safe_open(path, "pt") as file:
+            # Most of it is a table of tokens, which is half the size and as good in 16 bits.
+            tensors |= {name: file.get_tensor(name).half() for name in file.keys() if name.startswith(TEXT_PREFIX)}  # noqa: SIM118
+    if config.get("model_type") != "siglip" or not tensors:
+        return b""
+    padding = json.loads((folder / "tokenizer_config.json").read_bytes())["pad_token"]
+    tensors[CONFIG_TENSOR] = as_tensor(
+        json.dumps({"text_config": config["text_config"], "pad_token": padding}).encode()
+    )
+    tensors[TOKENISER_TENSOR] = as_tensor((folder / TOKENISER_TENSOR).read_bytes())
+    return safetensors.torch.save(tensors)
+
+
+class TextEncoder:
+    def __init__(self, settings: EncoderSpec, weights: bytes, device: torch.device | None = None) -> None:
+        self.device = device or best_device()
+        self.dtype = half_precision(self.device) if settings.precision == "auto" else torch.float32
+        tensors = safetensors.torch.load(weights)
+        config = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes())
+        self.tokeniser = Tokenizer.from_buffer(tensors.pop(TOKENISER_TENSOR).numpy().tobytes())
+        self.network = load_network("SiglipTextModel", config["text_config"], tensors, self.dtype)
+        pack_for_inference(self.network.requires_grad_(False).to(self.device), self.device, self.dtype)
+
+        # SigLIP was trained with every text padded to full length, and sums a text up in the last position.
+        length, padding = self.network.config.max_position_embeddings, config["pad_token"]
+        self.tokeniser.enable_truncation(length)
+        self.tokeniser.enable_padding(length=length, pad_token=padding, pad_id=self.tokeniser.token_to_id(padding))
+
+    def encode(self, texts: Sequence[str]) -> np.ndarray:
+        """(texts, width) float32."""
+        tokens = torch.tensor([encoded.ids for encoded in self.tokeniser.encode_batch(list(texts))])
+        batches = tokens.split(GPU_BATCH if self.device.type == "cuda" else CPU_BATCH)
+        with torch.inference_mode():
+            outputs = torch.cat([self.network(batch.to(self.device)).pooler_output.float() for batch in batches])
+            return torch.nn.functional.normalize(outputs).cpu().numpy()
