@@ -49,6 +49,29 @@ STEMMERS = {
     "yi": "yiddish",
 }
 
+# English words that say nothing of how a thing looks, however often they are said of it.
+NOT_VISUAL = frozenset(
+    """also appear appears around called could either eat eaten get gets image item kind know like likely look looking
+    looks lot made make makes many may maybe might much must object objects often one people perhaps person photo
+    picture possibly probably really seem seems shown something sort thing things think type use used uses using
+    usually well would human humans""".split()
+)
+# Other spellings of English words, by stem. Each is learnt as one word with the usual spelling.
+VARIANTS = {
+    "gray": "grey",
+    "grayish": "greyish",
+    "color": "colour",
+    "multicolor": "multicolour",
+    "center": "centr",
+    "fiber": "fibr",
+    "aluminum": "aluminium",
+    "donut": "doughnut",
+    "yoghurt": "yogurt",
+    "chilli": "chili",
+    "tyre": "tire",
+    "disk": "disc",
+}
+
 # English function words, as the paper's authors removed them: NLTK's list, less "can".
 # General lists are no substitute, since they hold "small", "round", "top" and "thin".
 ENGLISH = frozenset(
@@ -127,6 +150,7 @@ class Language:
     stem: Callable[[str], str]
     stop: frozenset[str]  # never learnt
     doubtful: frozenset[str]  # on a general stop list, so learnt only if they tell objects apart
+    not_visual: frozenset[str]  # learnt, since they help to pick an object, but never listed as its words
     negations: frozenset[str]  # these three are as in NegationWords
     negations_after: frozenset[str]
     alternatives: frozenset[str]
@@ -149,6 +173,7 @@ def language(code: str) -> Language:
         stem=_stemmer(code),
         stop=stop,
         doubtful=doubtful,
+        not_visual=NOT_VISUAL if code == "en" else doubtful,
         negations=frozenset(negation.before.split()),
         negations_after=frozenset(negation.after.split()),
         alternatives=frozenset(negation.alternatives.split()),
@@ -166,6 +191,7 @@ def _stemmer(code: str) -> Callable[[str], str]:
         if code not in STEMMERS:
             return word
         stemmer = snowballstemmer.stemmer(STEMMERS[code])  # it keeps state, so threads cannot share one
-        return stemmer.stemWord(word) or word
+        stemmed = stemmer.stemWord(word) or word
+        return VARIANTS.get(stemmed, stemmed) if code == "en" else stemmed
 
     return stem

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
+from itertools import product
 from typing import NamedTuple
 
 import regex
@@ -12,12 +13,14 @@ _UNIT = regex.compile(r"\p{N}+(?:[.,:/-]\p{N}+)+|[\p{L}\p{N}][\p{L}\p{M}\p{N}\u2
 _PIECE = regex.compile(r"[\p{L}\p{M}\p{N}\u200c\u200d]+|\p{So}")
 # A full stop is not among these, since it may end an abbreviation.
 _CLAUSE_END = regex.compile(r"[;:!?।。，、]|,(?!\p{N})")
+MOST_INSERTED = 2
 
 
 class Mention(NamedTuple):
     phrase: str  # as it was taught
     start: int
     end: int
+    inserted: tuple[str, ...] = ()  # words that stand before its last one, as "white" does in "my white mug"
 
 
 def spelling_key(folded: str) -> tuple[str, ...]:
@@ -44,10 +47,11 @@ class TaughtPhrases:
             self._by_stems[self._stems(fold(phrase))].append(phrase)
         self._most_units = max(map(len, [*self._by_spelling, *self._by_stems]), default=0)
 
-    def mentions(self, folded: str, idioms: list[range]) -> list[Mention]:
+    def mentions(self, folded: str, idioms: list[range], is_content: Callable[[str], bool]) -> list[Mention]:
         """The phrases in a lower-case text, from left to right, the longest first.
 
         `idioms` gives the positions of fixed expressions. Part of one, like the "can" of "can you", is no mention.
+        `is_content` says which words may be inserted into a phrase.
         """
         if not self._most_units:
             return []
@@ -63,7 +67,24 @@ class TaughtPhrases:
                 if phrase := self._phrase(folded[span.start : span.stop]):
                     found.append(self._mention(phrase, folded, span))
                     break
+            else:
+                if mention := self._with_inserted_words(folded, units[position:], is_content):
+                    found.append(mention)
         return found
+
+    def _with_inserted_words(
+        self, folded: str, units: list[regex.Match[str]], is_content: Callable[[str], bool]
+    ) -> Mention | None:
+        for before, count in product(range(1, self._most_units), range(1, MOST_INSERTED + 1)):
+            if before + count >= len(units):
+                continue
+            first, gap_start, last = units[0], units[before - 1].end(), units[before + count]
+            inserted = tuple(folded[gap_start : last.start()].split())
+            if all(map(is_content, inserted)) and (
+                phrase := self._phrase(f"{folded[first.start() : gap_start]} {last[0]}")
+            ):
+                return Mention(phrase, first.start(), last.end(), inserted)
+        return None
 
     def _mention(self, phrase: str, folded: str, span: range) -> Mention:
         """It takes in any punctuation that the phrase begins with, so the full stop of ".NET book" ends no clause."""

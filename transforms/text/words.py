@@ -12,7 +12,7 @@ import regex
 from wordsight.schemas.spec import ModelSpec
 from wordsight.transforms.text.languages import ENGLISH, contraction_spans, expand_contractions, language
 from wordsight.transforms.text.negation import Negation
-from wordsight.transforms.text.taught import TaughtPhrases, spelling_key
+from wordsight.transforms.text.taught import Mention, TaughtPhrases, spelling_key
 
 # A run of letters and digits, or a mark that ends a clause.
 _TOKEN = regex.compile(r"[\p{L}\p{N}][\p{L}\p{M}\p{N}\u200c\u200d]*|[.,;:!?।。，、]")
@@ -74,6 +74,14 @@ class Tokeniser:
         """The words that a description asserts."""
         return [word for word in self.words(text) if not word.negated]
 
+    def asserted_text(self, text: str, taught: TaughtPhrases | None = None) -> str:
+        """A phrase for a text encoder, which reads lower case, and would take "not red" to mean red."""
+        words = self.words(text, taught=taught)
+        if any(word.negated for word in words):
+            return " ".join(word.spelling for word in words if not word.negated)
+        folded = self.fold(text)
+        return " ".join((_REQUEST.sub(" ", folded) if self.language == "en" else folded).split())
+
     def words(self, text: str, known: Container[str] = (), taught: TaughtPhrases | None = None) -> list[Word]:
         """Words in order, less stop words, each marked if it is negated.
 
@@ -86,8 +94,10 @@ class Tokeniser:
         follows_word = False  # whether the previous token gave a word
         for token in tokens:
             count_before = len(words)
-            if isinstance(token, Word):
-                words.append(token._replace(negated=negation.is_active))
+            if isinstance(token, Mention):
+                words.append(Word(token.phrase, token.phrase, negation.is_active, taught=True))
+                if not negation.is_active:
+                    words += [Word(self.stem(inserted), inserted) for inserted in token.inserted]
                 negation.end()
             elif _is_punctuation(token):
                 negation.end()
@@ -113,17 +123,21 @@ class Tokeniser:
             follows_word = len(words) > count_before
         return words
 
-    def _split_round_taught(self, text: str, taught: TaughtPhrases) -> list[str | Word]:
+    def _is_content(self, token: str) -> bool:
+        rules = language(self.language)
+        return token.isalpha() and token not in rules.stop and token not in rules.negations
+
+    def _split_round_taught(self, text: str, taught: TaughtPhrases) -> list[str | Mention]:
         """As `split`, but taught phrases are found first, since it would drop or change parts of them."""
         text = self.fold(text)
         idioms = []
         if self.language == "en":
             idioms = [range(*found.span()) for found in _REQUEST.finditer(text)] + contraction_spans(text)
-        tokens: list[str | Word] = []
+        tokens: list[str | Mention] = []
         position = 0
-        for mention in taught.mentions(text, idioms):
+        for mention in taught.mentions(text, idioms, self._is_content):
             tokens += self.split(text[position : mention.start])
-            tokens.append(Word(mention.phrase, mention.phrase, taught=True))
+            tokens.append(mention)
             position = mention.end
         tokens += self.split(text[position:])
         return tokens
