@@ -43,6 +43,7 @@ class Classifiers:
     objects: np.ndarray
     converged: np.ndarray
     taught: np.ndarray
+    visual: np.ndarray
 
     def __len__(self) -> int:
         return len(self.word)
@@ -72,5 +73,7 @@ class Classifiers:
 
     @classmethod
     def from_arrow(cls, table: pa.Table) -> "Classifiers":
+        if "visual" not in table.column_names:  # 0.1.0 did not tell them apart
+            table = table.append_column("visual", pa.array(np.ones(len(table), bool)))
         columns = [table[field.name] for field in fields(cls)]
         return cls(*(to_matrix(c) if pa.types.is_fixed_size_list(c.type) else c.to_numpy() for c in columns))
