@@ -45,6 +45,7 @@ class Head:
         layout: VectorLayout,
         row_weights: np.ndarray,
         statistics_weight: float | None,
+        depth_weight: float = 1,
     ) -> None:
         """`has_depth` is for `rows`, or None for colour alone. Without a `statistics_weight`, nothing is scaled."""
         self.layout = layout
@@ -64,6 +65,7 @@ class Head:
             if statistics_weight is not None:
                 spread = float(shares @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
                 wanted_spread = statistics_weight if block.is_statistic else 1
+                wanted_spread *= depth_weight if block.from_depth else 1
                 self.scale[columns] = wanted_spread / spread if spread > LEAST_SPREAD else 0
 
         self.features = features.mul_(self.scale).to(best_device())
@@ -91,6 +93,12 @@ class Head:
             base=_array(uses.sum(1) / weight.sum(1)),
             typical=_array(probability.mul_(uses).sum(1) / uses.sum(1)),
         )
+
+    def logits(self, fit: HeadFit) -> np.ndarray:
+        """(words, rows), as the solver saw them: a frame with no depth has the mean in its place."""
+        weights = torch.from_numpy(fit.weights[:, : len(self.scale)])
+        coef = torch.where(self.scale > 0, weights / self.scale, 0)
+        return _array(coef @ self.features.cpu().T + (weights @ self.mean)[:, None]) + fit.bias[:, None]
 
     def _scaled(self, prior: np.ndarray | None) -> Tensor | None:
         if prior is None:

@@ -1,54 +1,68 @@
-"""A classifier for one taught word, from a few images against a sample of the stored frames."""
+"""A classifier for one taught word, from a few images against counter-examples and a sample of the stored frames."""
 
 import numpy as np
 
-from wordsight.transforms.grounding.classifiers import Classifiers, sigmoid
+from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.training.heads import Head, HeadFit
+from wordsight.transforms.training.lessons import Shown
 
 BACKGROUND_FRAMES = 512
-# The weight of each class. More would learn to tell the lesson's views from other views of the same object.
-C = 10.0
-STATISTICS_WEIGHT = 0.5
+# The weight of each of the three groups: the lesson's images, its counter-examples and the background.
+C = 100.0
+STATISTICS_WEIGHT = 0.7
+# Depth drawn as an image changes more with distance and angle than colour does.
+DEPTH_WEIGHT = 0.5
+# The background may hold the taught object itself, so its likeliest twentieth is allowed to pass.
+BACKGROUND_QUANTILE = 0.95
+# Where the threshold lies, from the likeliest wrong image (0) to the lesson's own (1). Other objects in the same room
+# look alike in their light, so it must be high unless some of them were shown, or more views show what varies.
+AFTER_COUNTER_EXAMPLES, AFTER_ONE_VIEW, AFTER_SEVERAL_VIEWS = 0.25, 0.6, 0.7
 
 
-def learn(
-    word: str,
-    stem: str,
-    lesson: tuple[np.ndarray, np.ndarray],
-    background: tuple[np.ndarray, np.ndarray],
-    layout: VectorLayout,
-) -> Classifiers:
-    """`lesson` and `background` are each vectors and whether they have depth."""
-    (lesson_vectors, lesson_has_depth), (background_vectors, background_has_depth) = lesson, background
-    vectors = np.concatenate([lesson_vectors, background_vectors])
-    rows = np.arange(len(vectors))
-    is_lesson = rows < len(lesson_vectors)
-    weights = np.where(is_lesson, 1 / len(lesson_vectors), 1 / len(background_vectors)).astype(np.float32)
+def learn(word: str, stem: str, lesson: Shown, background: Shown, layout: VectorLayout) -> Classifiers:
+    shown = Shown.join([lesson, background])
+    rows = np.arange(len(shown.vectors))
+    is_background, is_example = rows >= len(lesson.vectors), ~shown.is_counter
+    is_counter = shown.is_counter & ~is_background
+    groups = (is_example, is_counter, is_background)
+    weights = np.array([group / max(group.sum(), 1) for group in groups], np.float32).sum(0)
     # The features are scaled by the background, so that a lesson's few images do not set the scale.
-    scaling_weights = np.where(is_lesson, np.float32(0), weights) + 1e-6
+    scaling_weights = np.where(is_background, weights, np.float32(1e-6))
 
-    def fit(has_depth: np.ndarray | None) -> HeadFit:
-        head = Head(vectors, rows, has_depth, layout, scaling_weights, STATISTICS_WEIGHT)
-        return head.fit(is_lesson[None].astype(np.float32), C * weights[None])
+    def fit(has_depth: np.ndarray | None) -> tuple[HeadFit, np.ndarray]:
+        """The classifier, and the bias that puts its threshold at 0.5."""
+        head = Head(shown.vectors, rows, has_depth, layout, scaling_weights, STATISTICS_WEIGHT, DEPTH_WEIGHT)
+        fitted = head.fit(is_example[None].astype(np.float32), C * weights[None])
+        features = head.features.cpu().numpy()
+        logits = head.logits(fitted)[0]
+        likeness = features @ features[is_example].mean(0)
+        shows_the_room = bool((likeness[is_counter] > np.quantile(likeness[is_background], BACKGROUND_QUANTILE)).any())
+        wrong = logits[is_counter].max(initial=np.quantile(logits[is_background], BACKGROUND_QUANTILE))
+        cutoff = wrong + _caution(shows_the_room, is_example.sum()) * (logits[is_example].mean() - wrong)
+        # Whatever else it does, a word fits the images that it was taught from.
+        return fitted, fitted.bias - np.float32(min(cutoff, logits[is_example].min() - 0.01))
 
-    with_depth = colour = fit(None)
-    if lesson_has_depth.all() and background_has_depth.any() and layout.colour_width < layout.width:
-        with_depth = fit(np.concatenate([lesson_has_depth, background_has_depth]))
-
-    # Halfway, in log-odds, between the lesson's weakest image and all but the likeliest twentieth of the background.
-    logits = vectors @ colour.weights[0] + colour.bias
-    cutoff = (logits[is_lesson].min(keepdims=True) + np.quantile(logits[~is_lesson], 0.95)) / 2
+    with_depth, bias = colour, colour_bias = fit(None)
+    if lesson.has_depth[~lesson.is_counter].all() and background.has_depth.any() and layout.colour_width < layout.width:
+        with_depth, bias = fit(shown.has_depth)
     return Classifiers(
         word=np.array([word]),
         stem=np.array([stem]),
         weights=with_depth.weights,
-        bias=with_depth.bias,
+        bias=bias,
         colour_weights=colour.weights,
-        colour_bias=colour.bias,
-        threshold=sigmoid(cutoff).astype(np.float32),
-        descriptions=np.array([len(lesson_vectors)]),
+        colour_bias=colour_bias,
+        threshold=np.array([0.5], np.float32),
+        descriptions=np.array([is_example.sum()]),
         objects=np.array([1]),
         converged=with_depth.converged & colour.converged,
         taught=np.array([True]),
+        visual=np.array([True]),
     )
+
+
+def _caution(shows_the_room: bool, views: int) -> float:
+    if shows_the_room:
+        return AFTER_COUNTER_EXAMPLES
+    return AFTER_ONE_VIEW if views == 1 else AFTER_SEVERAL_VIEWS
