@@ -13,6 +13,7 @@ from wordsight.schemas.config import Config
 from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.text.words import Tokeniser
 from wordsight.transforms.training.corpus import NO_GROUP, Corpus, membership
+from wordsight.transforms.training.texts import TextVectors
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,8 @@ class Dataset:
     has_depth: np.ndarray
     corpus: Corpus
     fused: bool = False  # whether the vectors are already the output of fusion layers
+    texts: TextVectors | None = None  # with a text encoder
+    splits: np.ndarray | None = None  # each frame's "train", "val" or "test", if the input has a fixed split
 
     @classmethod
     def of(
@@ -77,7 +80,26 @@ class Dataset:
 
     @property
     def layout(self) -> VectorLayout:
-        return VectorLayout.of_vectors(self.config.encoder, self.vectors.shape[1], self.fused)
+        text_width = self.texts.vectors.shape[1] if self.texts else 0
+        return VectorLayout.of_vectors(self.config.encoder, self.vectors.shape[1], self.fused, text_width)
+
+    @property
+    def looks(self) -> np.ndarray:
+        """The colour stream's vectors, which with a text encoder lie in the space of texts."""
+        return self.vectors[:, : self.layout.blocks[0].width]
+
+    @cached_property
+    def is_trainable(self) -> np.ndarray:
+        """For each frame. A fixed split keeps its `val` and `test` frames out of all training."""
+        return np.ones(len(self.objects), bool) if self.splits is None else self.splits == "train"
+
+    @cached_property
+    def test_rows(self) -> np.ndarray:
+        """A fixed split's described `test` frames, or its `val` frames if it has none."""
+        for name in ("test", "val") if self.splits is not None else ():
+            if len(rows := np.flatnonzero((self.splits == name) & np.isin(self.objects, self.corpus.objects))):
+                return rows
+        return np.zeros(0, int)
 
     @cached_property
     def by_object(self) -> sparse.csr_array:

@@ -6,13 +6,17 @@ import numpy as np
 
 from wordsight.transforms.encoders.fusion import Fusion, fit_fusion
 from wordsight.transforms.grounding.classifiers import Classifiers
+from wordsight.transforms.grounding.open_scoring import TEXT_SCALE
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.heads import Head, HeadFit
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
+from wordsight.transforms.training.visual import is_visual
 
 # Labels are made for this many (word, frame) pairs at a time, so that memory does not grow with the vocabulary.
 LABEL_CELLS = 12_000_000
+# The lowest threshold, as a share of one description. A word that starts from its text passes less often by luck.
+FLOOR, FLOOR_WITH_TEXT = 0.5, 0.3
 
 
 @dataclass(frozen=True)
@@ -21,15 +25,13 @@ class Fit:
     stems: np.ndarray  # the words' columns in the corpus
     base: np.ndarray  # each word's share of all descriptions
     typical: np.ndarray  # its mean probability on the frames that it is used for
-    one_use: float  # the share that one description is of a typical object's
+    floor: np.ndarray  # without one, a rare word passes on any frame that is faintly like its few objects
     fitted: int  # logistic regressions solved
 
     def thresholds(self, level: float) -> np.ndarray:
         """Each word's own: `level` of the way from its base rate to its typical probability, or a little above both."""
         rise = np.maximum(self.typical - self.base, self.base * (1 - self.base))
-        # Without a floor, a rare word passes on any frame that is faintly like its few objects.
-        floor = np.minimum(self.one_use, self.typical) / 2
-        return np.clip(np.maximum(self.base + level * rise, floor), 1e-6, 0.999).astype(np.float32)
+        return np.clip(np.maximum(self.base + level * rise, self.floor), 1e-6, 0.999).astype(np.float32)
 
     def at(self, level: float | None) -> Classifiers:
         """The classifiers with their thresholds at this level. Without one, they stay at 0.5."""
@@ -50,6 +52,16 @@ class Problem:
         self._statistics_weight = recipe.statistics_weight(setting)
         self._has_depth = np.zeros(len(rows), bool) if data.fused else data.has_depth[rows]
         self._kept_head: Head | None = None
+        self._objects = np.unique(data.objects[rows])
+        self._words = data.corpus.spelt_by(self._objects)[self.stems]
+        self._text_weight = setting.text_weight
+
+    def _prior(self) -> np.ndarray | None:
+        """The weights of the colour stream that each word starts from: what sets its text apart from the others'."""
+        if not (self.data.texts and self._text_weight and len(self.stems)):
+            return None
+        texts = self.data.texts.of_all(self._words)
+        return (texts - texts.mean(0)) * np.float32(TEXT_SCALE * self._text_weight)
 
     def head(self, has_depth: np.ndarray | None) -> Head:
         data = self.data
@@ -69,22 +81,23 @@ class Problem:
         return self._assemble(with_depth, with_depth)
 
     def _solve(self, head: Head, C: float, never_negative: np.ndarray | None) -> HeadFit:
-        parts = []
-        for stems in np.array_split(self.stems, 1 + len(self.stems) * len(self.rows) // LABEL_CELLS):
-            targets, weights = self.labels(stems)
+        parts, prior = [], self._prior()
+        for words in np.array_split(np.arange(len(self.stems)), 1 + len(self.stems) * len(self.rows) // LABEL_CELLS):
+            targets, weights = self.labels(self.stems[words])
             if never_negative is not None:
                 weights = np.where(never_negative & (targets == 0), np.float32(0), weights)
-            parts.append(head.fit(targets, weights * C))
+            parts.append(head.fit(targets, weights * C, None if prior is None else prior[words]))
         return HeadFit.join(parts)
 
     def _assemble(self, with_depth: HeadFit, colour: HeadFit) -> Fit:
         data, words = self.data, len(self.stems)
         colour_weights = colour.weights.copy()
         colour_weights[:, data.layout.colour_width :] = 0
-        objects = np.unique(data.objects[self.rows])
+        objects = self._objects
+        sizes = data.by_object.sum(1)[objects]
         support = data.by_object[objects] @ data.corpus.uses[:, self.stems]  # (objects, words)
         classifiers = Classifiers(
-            word=data.corpus.spelt_by(objects)[self.stems],
+            word=self._words,
             stem=data.corpus.stems[self.stems],
             weights=with_depth.weights,
             bias=with_depth.bias,
@@ -95,15 +108,12 @@ class Problem:
             objects=support.sign().sum(0).astype(int),
             converged=with_depth.converged & colour.converged,
             taught=np.zeros(words, bool),
+            visual=is_visual(self._words, support, sizes, data.config.language),
         )
-        one_use = 1 / float(np.median(data.by_object.sum(1)[objects]))
+        one_use = 1 / float(np.median(sizes))
+        floor = np.minimum(one_use, with_depth.typical) * (FLOOR_WITH_TEXT if data.texts else FLOOR)
         fitted = words if colour is with_depth else 2 * words
-        return Fit(classifiers, self.stems, with_depth.base, with_depth.typical, one_use, fitted)
-
-
-def fit_everything(data: Dataset, setting: Setting) -> Fit:
-    """The fit that is published: on every frame that the recipe can learn from."""
-    return Problem(data, recipe_for(data).frames, setting).fit(setting.C)
+        return Fit(classifiers, self.stems, with_depth.base, with_depth.typical, floor, fitted)
 
 
 def fold_problem(data: Dataset, objects: np.ndarray, setting: Setting) -> Problem:

@@ -11,7 +11,7 @@ NO_FOLD = -1
 
 def fold_count(data: Dataset) -> int:
     """0 if too few objects are described to hold any out."""
-    described = len(data.described_objects)
+    described = len(_foldable(data))
     return min(data.config.train.folds, described // 2) if described >= FEWEST_OBJECTS else 0
 
 
@@ -19,7 +19,7 @@ def assign_folds(data: Dataset, repeat: int) -> np.ndarray:
     """Each object's fold, stratified by category, or NO_FOLD for an object that cannot be tested."""
     folds = np.full(len(data.object_ids), NO_FOLD)
     if count := fold_count(data):
-        described = np.unique(data.corpus.objects)
+        described = _foldable(data)
         names, category = np.unique(data.categories[described], return_inverse=True)
         rng = np.random.default_rng([data.config.seed, repeat])
         place_in_category = rng.random(len(described))
@@ -28,6 +28,10 @@ def assign_folds(data: Dataset, repeat: int) -> np.ndarray:
         lined_up = described[np.lexsort((place_in_category, place_of_category))]
         folds[lined_up] = np.arange(len(described)) % count
     return folds
+
+
+def _foldable(data: Dataset) -> np.ndarray:
+    return np.intersect1d(data.corpus.objects, data.objects[data.is_trainable])
 
 
 def evenly_spaced(groups: np.ndarray, count: int) -> np.ndarray:

@@ -28,8 +28,8 @@ KEPT_BYTES = 150_000_000
 
 def grid(settings: TrainConfig) -> list[Setting]:
     """Every setting to try. Those that differ only in C are neighbours, since they share their features."""
-    choices = product(settings.own_weight, settings.statistics_weight, settings.C)
-    return list(dict.fromkeys(Setting(C, statistics, own) for own, statistics, C in choices))
+    choices = product(settings.own_weight, settings.statistics_weight, settings.text_weight, settings.C)
+    return list(dict.fromkeys(Setting(C, statistics, own, text) for own, statistics, text, C in choices))
 
 
 def has_choice(data: Dataset) -> bool:

@@ -18,6 +18,7 @@ class Setting:
     C: float
     statistics_weight: float
     own_weight: float
+    text_weight: float = 0
 
 
 class Labels(Protocol):
@@ -48,11 +49,12 @@ class Recipe(ABC):
     @property
     def frames(self) -> np.ndarray:
         """The rows that it can learn from."""
-        return np.flatnonzero(self.documents.described)
+        return np.flatnonzero(self.documents.described & self.data.is_trainable)
 
     def frames_of(self, objects: np.ndarray) -> np.ndarray:
         """Those rows of `objects`, a mask."""
-        return np.flatnonzero(objects[self.data.objects] & self.documents.described)
+        rows = self.frames
+        return rows[objects[self.data.objects[rows]]]
 
     def vocabulary(self) -> np.ndarray:
         """The stems that are trained on all of the data."""
