@@ -33,8 +33,9 @@ class AnswerKey:
         positive_objects = documents.positive_objects(data.objects, corpus.uses)
         column_of = {form.spelling: column for form, column in zip(corpus.forms, corpus.stem_of_form, strict=True)}
 
-        trained = recipe_for(data).vocabulary()
-        trained_words = data.corpus.spellings[trained]
+        recipe = recipe_for(data)
+        trained = recipe.vocabulary()
+        trained_words = data.corpus.spelt_by(data.objects[recipe.frames])[trained]
         trained_columns = np.array([column_of.get(word, NO_GROUP) for word in trained_words], int)
         stop_list = language(data.config.language).doubtful
         testable = np.flatnonzero(positive_objects >= FEWEST_OBJECTS)

@@ -9,12 +9,13 @@ from wordsight.schemas.scores import CalibrationBin, HeldOutScores, Spread
 from wordsight.transforms.evaluation.answers import FEWEST_OBJECTS, AnswerKey
 from wordsight.transforms.evaluation.examples import Example, worst_mistakes
 from wordsight.transforms.evaluation.metrics import TESTED, Metric, Tally, over_repeats, spread_of
-from wordsight.transforms.evaluation.picking import Picks, phrase_scorer, pick
+from wordsight.transforms.evaluation.phrase_scores import ByDescription, PhraseScores, score_phrases
 from wordsight.transforms.grounding.classifiers import sigmoid
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Fit, fold_problem
+from wordsight.transforms.training.fitting import Problem, fold_problem
+from wordsight.transforms.training.grounder import Grounder, InnerFold, fit_blend, inner_folds
 from wordsight.transforms.training.recipes import recipe_for
-from wordsight.transforms.training.sampling import assign_folds
+from wordsight.transforms.training.sampling import assign_folds, fold_count
 from wordsight.transforms.training.tuning import Trial, choose
 
 PROTOCOL = "held-out"
@@ -24,24 +25,36 @@ WORDS_AT_ONCE = 256
 @dataclass(frozen=True)
 class FoldScores:
     tally: Tally  # of the answer key's words
-    picks: Picks
+    phrases: PhraseScores
     mistakes: list[Example]
     fitted: int
 
 
-def fit_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial]) -> tuple[Dataset, Fit, float | None]:
-    """Everything that is fitted for a fold: its features, its classifiers and their threshold level."""
+def tests_of(data: Dataset) -> list[int | None]:
+    """The folds to score. None stands for the test frames of a fixed split, which take their place."""
+    if len(np.unique(data.objects[data.test_rows])) >= 2:
+        return [None]
+    return list(range(fold_count(data)))
+
+
+def fit_fold(
+    data: Dataset, repeat: int, fold: int | None, trials: list[Trial]
+) -> tuple[Problem, Grounder, list[InnerFold]]:
+    """Everything that is fitted for a fold, with the inner fits that calibrated it."""
     choice = choose(data, trials, held_out=fold)
+    inner = inner_folds(data, repeat, fold, choice, most=None if data.texts else 1)
+    blend = fit_blend(data, inner) if data.texts else None
     problem = fold_problem(data, assign_folds(data, repeat) != fold, choice.setting)
-    return problem.data, problem.fit(choice.setting.C), choice.level
+    grounder = Grounder.of(problem, problem.fit(choice.setting.C), choice, blend)
+    return problem, grounder, inner
 
 
-def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial]) -> FoldScores:
+def score_fold(data: Dataset, repeat: int, fold: int | None, trials: list[Trial]) -> FoldScores:
     """Test on every frame of the fold. A word that the fold did not learn finds nothing."""
     key = AnswerKey.of(data)
-    data, fit, level = fit_fold(data, repeat, fold, trials)
-    classifiers, held = fit.at(level), assign_folds(data, repeat) == fold
-    rows = np.flatnonzero(held[data.objects])
+    problem, fit, inner = fit_fold(data, repeat, fold, trials)
+    data, classifiers = problem.data, fit.classifiers
+    rows = data.test_rows if fold is None else np.flatnonzero((assign_folds(data, repeat) == fold)[data.objects])
     logits = classifiers.logits(data.vectors[rows], data.has_depth[rows])
 
     tallies, mistakes = [], []
@@ -57,9 +70,13 @@ def score_fold(data: Dataset, repeat: int, fold: int, trials: list[Trial]) -> Fo
         mistakes += worst_mistakes(data, rows, key.words[words], probability, thresholds, truth)
 
     # A recipe may hold that a description speaks of its own frame alone, so scenes show the frames that it describes.
-    shown = np.isin(rows, recipe_for(data).frames)
-    picks = pick(data, rows[shown], phrase_scorer(data, classifiers, logits[shown]), [data.config.seed, repeat, fold])
-    return FoldScores(Tally.join(tallies), picks, mistakes, fit.fitted)
+    shown = rows[recipe_for(data).documents.described[rows]]
+    trained = np.isin(np.arange(len(data.object_ids)), data.objects[problem.rows])
+    # Until they are given the fold's blend, the inner fits have only the default one.
+    rematches = [] if fold is None else [each.blended(fit.blend) for each in inner]
+    phrases = score_phrases(data, fit, shown, trained, rematches, [data.config.seed, repeat, fold or 0])
+    fitted = fit.fitted + sum(each.grounder.fitted for each in inner)
+    return FoldScores(Tally.join(tallies), phrases, mistakes, fitted)
 
 
 def summarise(data: Dataset, repeats: list[list[FoldScores]]) -> tuple[list[Metric], HeldOutScores | None]:
@@ -77,10 +94,16 @@ def summarise(data: Dataset, repeats: list[list[FoldScores]]) -> tuple[list[Metr
     scores = _spreads([_means(folds, tally, tested) for folds, tally in zip(repeats, tallies, strict=True)])
     if len(repeats) == 1:  # then folds are the only measure of spread
         by_fold = _spreads([_means([fold], fold.tally, tested & (fold.tally.positives > 0)) for fold in repeats[0]])
-        scores = {name: Spread(mean=score.mean, std=by_fold[name].std) for name, score in scores.items()}
+        scores = {
+            name: Spread(mean=score.mean, std=by_fold[name].std if name in by_fold else None)
+            for name, score in scores.items()
+        }
 
-    every_picks = [fold.picks for folds in repeats for fold in folds]
-    candidates = np.average([p.candidates for p in every_picks], weights=[len(p.top1) for p in every_picks])
+    phrases = [fold.phrases for folds in repeats for fold in folds]
+    candidates = np.average(
+        [each.candidates for each in phrases], weights=[len(each.model["top1"]) for each in phrases]
+    )
+    fixed_split = tests_of(data) == [None]
     return metrics, HeldOutScores(
         repeats=len(repeats),
         folds=len(repeats[0]),
@@ -89,6 +112,10 @@ def summarise(data: Dataset, repeats: list[list[FoldScores]]) -> tuple[list[Metr
         tested_words=int(tested.sum()),
         untested_words=int((~tested).sum()),
         scores=scores,
+        chance=_pooled([each.chance for each in phrases]),
+        zero_shot=_pooled([each.zero_shot for each in phrases]),
+        fixed_split=fixed_split,
+        unseen=not (fixed_split and np.isin(data.objects[data.test_rows], data.objects[data.is_trainable]).any()),
         calibration=_calibration(total),
     )
 
@@ -99,6 +126,8 @@ def _metrics(key: AnswerKey, repeats: list[Tally], total: Tally) -> list[Metric]
     for index, word in enumerate(key.words):
         if key.objects[index] < FEWEST_OBJECTS:
             status = "too few objects"
+        elif not total.positives[index]:
+            status = "no positives"
         elif key.is_variant[index]:
             status = "another spelling is tested"
         else:
@@ -111,11 +140,17 @@ def _metrics(key: AnswerKey, repeats: list[Tally], total: Tally) -> list[Metric]
 
 def _means(folds: list[FoldScores], tally: Tally, words: np.ndarray) -> dict[str, float]:
     """Each phrase score over these folds' descriptions, and each word score over `words`, a mask."""
-    picks = [fold.picks.scores() for fold in folds]
-    means = {name: float(np.concatenate([each[name] for each in picks]).mean()) for name in picks[0]}
+    means = _pooled([fold.phrases.model for fold in folds])
     if words.any():
         means |= {name: float(values[words].mean()) for name, values in tally.scores().items()}
+        means["skill"] = tally.skill(words)
     return means
+
+
+def _pooled(folds: list[ByDescription]) -> dict[str, float]:
+    """The mean of each score that applies to any description."""
+    pooled = {name: np.concatenate([fold[name] for fold in folds]) for name in folds[0]}
+    return {name: float(values.mean()) for name, values in pooled.items() if len(values)}
 
 
 def _spreads(measurements: list[dict[str, float]]) -> dict[str, Spread]:

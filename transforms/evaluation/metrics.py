@@ -23,6 +23,8 @@ class Tally:
     hits: np.ndarray
     false_alarms: np.ndarray
     precision_sum: np.ndarray  # average precision, times the positives
+    squared_error: np.ndarray  # of the probability against the observed share
+    squared_observed: np.ndarray
     # These are (words, BINS), by predicted probability.
     frames_in_bin: np.ndarray
     predicted_in_bin: np.ndarray
@@ -51,6 +53,8 @@ class Tally:
             hits=(passed & truth.positive).sum(0),
             false_alarms=(passed & truth.negative).sum(0),
             precision_sum=precision_sum,
+            squared_error=np.square(probability - truth.ideal).sum(0),
+            squared_observed=np.square(truth.ideal).sum(0),
             frames_in_bin=sum_in_bins(None),
             predicted_in_bin=sum_in_bins(probability.ravel()),
             observed_in_bin=sum_in_bins(truth.ideal.ravel()),
@@ -65,6 +69,13 @@ class Tally:
     def total(cls, parts: Sequence["Tally"]) -> "Tally":
         """Tallies of the same words, added up."""
         return cls(*(np.sum([getattr(part, field.name) for part in parts], axis=0) for field in fields(cls)))
+
+    def skill(self, words: np.ndarray) -> float:
+        """The share of the squared error of the best model that never sees an image that this one removes."""
+        blind_error = self.squared_observed - self.observed_in_bin.sum(1) ** 2 / np.maximum(
+            self.frames_in_bin.sum(1), 1
+        )
+        return float(1 - self.squared_error[words].sum() / max(blind_error[words].sum(), 1e-9))
 
     def scores(self) -> dict[str, np.ndarray]:
         """Each word's, by their names in the `metrics` table."""

@@ -1,53 +1,48 @@
 """The phrase test: given one real description and a view each of several unseen objects, pick the object."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.transforms.grounding.classifiers import Classifiers
-from wordsight.transforms.grounding.phrases import Reader
+from wordsight.transforms.grounding.decision import contenders
+from wordsight.transforms.grounding.scoring import Scorer
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.recipes import tokeniser_for
 
 SCENES = 24  # drawn for each description
 RIVALS = 100  # kept for each object in the `rivals` table
 SMALL_SCENE = 5
 
-# Gives the score of each frame that is being tested, for a description's index in the corpus.
-Scorer = Callable[[int], np.ndarray]
+# For a description's index in the corpus, it gives the score of each frame that is tested, and whether each fits.
+Judge = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
 @dataclass(frozen=True)
 class Picks:
-    """The arrays have an entry for each description of the objects that were tested, as a mean over its scenes."""
-
-    top1: np.ndarray
-    mrr: np.ndarray
-    top1_of_5: np.ndarray
+    descriptions: np.ndarray  # the indices of those that were asked
+    scores: dict[str, np.ndarray]  # each description's, as a mean over its scenes
     candidates: int  # in a scene
     rivals: list[tuple[str, str, float]]  # rows of the `rivals` table
 
-    def scores(self) -> dict[str, np.ndarray]:
-        return {"top1": self.top1, "mrr": self.mrr, "top1_of_5": self.top1_of_5}
+
+def judge_of(scorer: Scorer, data: Dataset, rows: np.ndarray) -> Judge:
+    """Judges as `resolve` does."""
+    candidates = scorer.see(data.vectors[rows], data.has_depth[rows])
+
+    def judge(description: int) -> tuple[np.ndarray, np.ndarray]:
+        scored = scorer.score(data.corpus.texts[description], candidates)
+        return scored.scores, scored.fits
+
+    return judge
 
 
-def phrase_scorer(data: Dataset, classifiers: Classifiers, logits: np.ndarray) -> Scorer:
-    """Scores as `resolve` does. `logits` is (frames, words)."""
-    reader = Reader(classifiers, tokeniser_for(data.config))
-    wordiness = reader.wordiness(logits)
-    by_word = np.asfortranarray(logits)
+def pick(data: Dataset, rows: np.ndarray, judge: Judge, seed: list[int]) -> Picks:
+    """`judge` rates `rows`. A scene has the described object, which is the target, and one of each other category.
 
-    def score(description: int) -> np.ndarray:
-        phrase = reader.read(data.corpus.texts[description])
-        return reader.parts(phrase, by_word[:, phrase.words], wordiness).sum(1)
-
-    return score
-
-
-def pick(data: Dataset, rows: np.ndarray, score: Scorer, seed: list[int]) -> Picks:
-    """`score` rates `rows`. A scene has the described object, which is the target, and one of each other category."""
-    rng = np.random.default_rng(seed)
+    Equal seeds give equal scenes, whatever the judge.
+    """
+    rng, tie_breaker = np.random.default_rng(seed), np.random.default_rng([*seed, 1])
     objects, object_of_row = np.unique(data.objects[rows], return_inverse=True)
     names = data.object_ids[objects]
     categories, category_of_object = np.unique(data.categories[objects], return_inverse=True)
@@ -56,26 +51,62 @@ def pick(data: Dataset, rows: np.ndarray, score: Scorer, seed: list[int]) -> Pic
     descriptions = np.flatnonzero(np.isin(data.corpus.objects, objects))
     targets = np.searchsorted(objects, data.corpus.objects[descriptions])
 
-    top1, mrr, top1_of_5 = np.zeros((3, len(descriptions)))
+    results: dict[str, np.ndarray] = defaultdict(lambda: np.zeros(len(descriptions)))
     rivals = []
     for target in np.unique(targets):
         own = np.flatnonzero(targets == target)
         shape = (len(own), SCENES)
         # The arrays from here on are (descriptions, scenes, objects).
-        views = _draw(object_of_row, shape, rng)
-        scores = np.stack([score(index)[drawn] for index, drawn in zip(descriptions[own], views, strict=True)])
+        scores, fits = _judged(judge, descriptions[own], _draw(object_of_row, shape, rng))
         above, tied = scores > scores[..., [target]], scores == scores[..., [target]]
-
-        others = np.delete(np.arange(len(objects)), target)
         one_of_each = np.delete(_draw(category_of_object, shape, rng), category_of_object[target], axis=2)
-        shuffled_others = others[rng.random((*shape, len(others))).argsort(2)]
-        rank = _rank(above, tied, one_of_each, rng)
-        rank_of_5 = _rank(above, tied, shuffled_others[..., : SMALL_SCENE - 1], rng)
-        top1[own], mrr[own], top1_of_5[own] = (rank == 1).mean(1), (1 / rank).mean(1), (rank_of_5 == 1).mean(1)
+        wrong = rng.permuted(one_of_each, axis=2)[..., :SMALL_SCENE]
+        with_target = np.concatenate([np.full((*shape, 1), target), wrong[..., : SMALL_SCENE - 1]], axis=2)
+
+        rank = _rank(above, tied, one_of_each, tie_breaker)
+        chosen = contenders(np.take_along_axis(scores, with_target, 2), np.take_along_axis(fits, with_target, 2))
+        outcomes = {
+            "top1": rank == 1,
+            "mrr": 1 / rank,
+            "top1_of_5": _rank(above, tied, with_target[..., 1:], tie_breaker) == 1,
+            "right_acceptance": chosen[..., 0] & (chosen.sum(2) == 1),
+            "refusal": ~chosen.any(2),
+            "false_acceptance": np.take_along_axis(fits, wrong, 2).any(2),
+        }
+        for name, outcome in outcomes.items():
+            results[name][own] = outcome.mean(1)
 
         wins = 1 - (above + tied / 2).mean((0, 1))
-        rivals += [(names[target], names[rival], float(wins[rival])) for rival in rng.permutation(others)[:RIVALS]]
-    return Picks(top1, mrr, top1_of_5, int(category_of_object.max()) + 1, rivals)
+        others = rng.permutation(np.delete(np.arange(len(objects)), target))[:RIVALS]
+        rivals += [(names[target], names[rival], float(wins[rival])) for rival in others]
+    return Picks(descriptions, dict(results), int(category_of_object.max()) + 1, rivals)
+
+
+def pick_within_category(
+    data: Dataset, rows: np.ndarray, judge: Judge, targets: np.ndarray, seed: list[int]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Top-1 among all of a category's objects in `rows`, and chance, for each description of `targets`, a mask."""
+    rng, tie_breaker = np.random.default_rng(seed), np.random.default_rng([*seed, 1])
+    objects, object_of_row = np.unique(data.objects[rows], return_inverse=True)
+    top1, chance = [], []
+    for target in np.flatnonzero(targets[objects]):
+        alike = np.flatnonzero(data.categories[objects] == data.categories[objects[target]])
+        descriptions = np.flatnonzero(data.corpus.objects == objects[target])
+        if len(alike) > 1 and len(descriptions):
+            shape = (len(descriptions), SCENES)
+            scores, _ = _judged(judge, descriptions, _draw(object_of_row, shape, rng))
+            rivals = np.broadcast_to(alike[alike != target], (*shape, len(alike) - 1))
+            rank = _rank(scores > scores[..., [target]], scores == scores[..., [target]], rivals, tie_breaker)
+            top1 += (rank == 1).mean(1).tolist()
+            chance += [1 / len(alike)] * len(descriptions)
+    return np.array(top1), np.array(chance)
+
+
+def _judged(judge: Judge, descriptions: np.ndarray, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The scores and fits of `views`, which is (descriptions, scenes, objects)."""
+    judged = [judge(description) for description in descriptions]
+    scores = np.stack([scores[drawn] for (scores, _), drawn in zip(judged, views, strict=True)])
+    return scores, np.stack([fits[drawn] for (_, fits), drawn in zip(judged, views, strict=True)])
 
 
 def _draw(groups: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

@@ -4,10 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.transforms.evaluation.picking import phrase_scorer, pick
+from wordsight.schemas.blend import Blend
+from wordsight.transforms.evaluation.picking import judge_of, pick
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.fitting import fold_problem
+from wordsight.transforms.training.grounder import Grounder
 from wordsight.transforms.training.recipes import make_dataset
 from wordsight.transforms.training.sampling import NO_FOLD, assign_folds, evenly_spaced, fold_count
 from wordsight.transforms.training.tuning import Choice
@@ -17,11 +19,15 @@ VIEWS = 12
 
 @dataclass(frozen=True)
 class Candidate:
-    """A version that sits the exam: the features and classifiers that it publishes, and the setting that it chose."""
+    """A version that sits the exam: the features and classifiers that it publishes, and what it chose.
+
+    Any text vectors in its data must include those of the questions.
+    """
 
     data: Dataset
     classifiers: Classifiers
     choice: Choice
+    blend: Blend | None = None
 
 
 @dataclass(frozen=True)
@@ -57,8 +63,8 @@ def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[
     data, setting = candidate.data, candidate.choice.setting
     held = np.isin(data.object_ids, list(questions.categories))
     trained = ~held & ~np.isin(data.object_ids, questions.deleted)
-    fit = fold_problem(data, trained, setting).fit(setting.C)
-    classifiers = fit.at(candidate.choice.level)
+    problem = fold_problem(data, trained, setting)
+    grounder = Grounder.of(problem, problem.fit(setting.C), candidate.choice, candidate.blend)
 
     rows = _shown_frames(data, held, questions)
     owners = data.object_ids[data.objects[rows]]
@@ -67,8 +73,8 @@ def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[
     ]
     descriptions = [(name, None, text) for name, text in questions.descriptions]
     asked = make_dataset(data.config, frames, data.vectors[rows], data.has_depth[rows], descriptions, data.fused)
-    score = phrase_scorer(asked, classifiers, classifiers.logits(asked.vectors, asked.has_depth))
-    right = pick(asked, np.arange(len(rows)), score, [0]).top1
+    shown = np.arange(len(rows))
+    right = pick(asked, shown, judge_of(grounder.scorer(data), asked, shown), [0]).scores["top1"]
     return (np.bincount(asked.corpus.objects, right) / np.bincount(asked.corpus.objects)).tolist()
 
 
