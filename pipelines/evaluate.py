@@ -20,7 +20,7 @@ from wordsight.transforms.evaluation import categories, heldout, published
 from wordsight.transforms.evaluation.metrics import Metric
 
 # Raise this when the same version would get other scores.
-CODE = 2
+CODE = 3
 
 
 @dataclass(frozen=True)

@@ -1,15 +1,18 @@
 """A run: the stages in order, then the gate, the registry and the report."""
 
+from dataclasses import replace
 from functools import partial
 
+from wordsight.io.redact import redact
 from wordsight.model.teach import carry_lessons
 from wordsight.pipelines.engines.cluster import Cluster
-from wordsight.pipelines.extract.stage import Extracted, extract
+from wordsight.pipelines.extract.stage import Extracted, extract, usable_config
 from wordsight.pipelines.gate.stage import review
 from wordsight.pipelines.ingest.stage import Ingested, ingest
 from wordsight.pipelines.job import Job
 from wordsight.pipelines.train.stage import Trained, train
 from wordsight.report.page import write_report
+from wordsight.schemas.blend import Blend
 from wordsight.schemas.config import Config
 from wordsight.schemas.records import Result
 from wordsight.schemas.runs import Run
@@ -39,6 +42,7 @@ def _run_stages(job: Job, journal: Journal) -> None:
     if job.command == "ingest":
         return
 
+    job = replace(job, config=usable_config(job))
     extracted = extract(job, ingested.frames)
     journal.note_stage("extract", extracted.summary, extracted.folders, weights=extracted.weights)
     if job.command == "extract":
@@ -53,8 +57,10 @@ def _run_stages(job: Job, journal: Journal) -> None:
 
 
 def _result(config: Config, run: Run, ingested: Ingested, extracted: Extracted, trained: Trained) -> Result:
-    spec = config.model_spec().model_dump(mode="json")
+    blend = trained.training.blend
+    spec = config.model_spec(Blend.model_validate(blend) if blend else None).model_dump(mode="json")
     return Result(
+        format=2 if config.encoder.text else 1,
         # Files that were only touched give new folders of frames, but no new version.
         key=fingerprint([run.tables[name] for name in ("classifiers", "descriptions", "rejects")]),
         run=run.run,
@@ -65,7 +71,7 @@ def _result(config: Config, run: Run, ingested: Ingested, extracted: Extracted, 
         encoder=extracted.features.facts["encoder"],
         inputs={"frames": ingested.frames.content, "descriptions": ingested.descriptions.facts["content"]},
         words=trained.summary.words,
-        config=run.config,
+        config=redact(config.model_dump(mode="json")),
         spec=spec,
         **trained.training.model_dump(),
     )

@@ -1,24 +1,26 @@
-"""Ray actors that encode frames and write their own shards."""
+"""Ray actors that encode frames or texts, and write their own shards."""
 
 import os
 import threading
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.cluster import Cluster
 from wordsight.pipelines.engines.workers import prepare_worker
-from wordsight.pipelines.extract.shards import FeatureTask, write_features
+from wordsight.pipelines.extract.shards import FeatureTask, TextTask
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.runs import Worker
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.store import weights
-from wordsight.store.store import Store
 
 if TYPE_CHECKING:
     from wordsight.transforms.encoders.encoder import Encoder
+    from wordsight.transforms.encoders.texts import TextEncoder
 
+Task = FeatureTask | TextTask
 # Shards in hand at each actor, so that one is read or written while the other is computed.
 IN_HAND = 2
 # Actors may die this many times more than there are actors before the run gives up.
@@ -31,13 +33,13 @@ class Extractor:
     def __init__(self, spec: EncoderSpec, hashes: dict[str, str], batch: int | None, cpus: int) -> None:
         self.spec, self.hashes, self.batch = spec, hashes, batch
         self.cpus = max(cpus, 1)
-        self._encoder: Encoder | None = None
+        self._encoder: Encoder | TextEncoder | None = None
         self._loading = threading.Lock()
 
     def ready(self) -> None:
         """Returns once the actor has started."""
 
-    def encode(self, task: FeatureTask) -> Worker:
+    def encode(self, task: Task) -> Worker:
         """Gives where it ran."""
         import ray
 
@@ -45,9 +47,12 @@ class Extractor:
         from wordsight.transforms.images.pixels import decode
 
         prepare_worker(self.cpus)
-        encoder = self._loaded(task.frames.store)
-        decoders = self.cpus if encoder.device.type == "cuda" else 0
-        write_features(task, encoder.encode_all(task.fresh_images(), lambda images: decode(*images), decoders))
+        encoder = self._loaded(task)
+        if isinstance(task, TextTask):
+            task.write(encoder.encode(task.plan.fresh))
+        else:
+            decoders = self.cpus if encoder.device.type == "cuda" else 0
+            task.write(encoder.encode_all(task.fresh_images(), lambda images: decode(*images), decoders))
         return Worker(
             node=ray.get_runtime_context().get_node_id()[:8],
             pid=os.getpid(),
@@ -57,24 +62,28 @@ class Extractor:
             precision=str(encoder.dtype).removeprefix("torch."),
         )
 
-    def _loaded(self, store: Store) -> "Encoder":
+    def _loaded(self, task: Task) -> Any:
         """Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor."""
         from wordsight.transforms.encoders.encoder import Encoder
+        from wordsight.transforms.encoders.texts import TextEncoder
 
         with self._loading:
             if self._encoder is None:
-                loaded = {name: weights.read(store, digest) for name, digest in self.hashes.items()}
-                self._encoder = Encoder(self.spec, loaded, batch=self.batch)
+                loaded = {name: weights.read(task.store, digest) for name, digest in self.hashes.items()}
+                if isinstance(task, TextTask):
+                    self._encoder = TextEncoder(self.spec, loaded["text"])
+                else:
+                    self._encoder = Encoder(self.spec, loaded, batch=self.batch)
             return self._encoder
 
 
 def encode_on_actors(
-    cluster: Cluster, tasks: list[FeatureTask], spec: EncoderSpec, hashes: dict[str, str]
+    cluster: Cluster, label: str, tasks: Sequence[Task], spec: EncoderSpec, hashes: dict[str, str]
 ) -> list[Worker]:
     """Run the tasks, and give where each actor ran. A dead actor's tasks go to the others, or to new ones."""
     pool = _Pool(cluster, tasks, spec, hashes)
     try:
-        with progress("Encoding frames", sum(len(task.plan.fresh) for task in tasks)) as advance:
+        with progress(label, sum(len(task.plan.fresh) for task in tasks)) as advance:
             while pool.has_work():
                 pool.start_actors()
                 pool.hand_out()
@@ -87,11 +96,11 @@ def encode_on_actors(
 @dataclass(frozen=True)
 class _Call:
     actor: Any
-    task: FeatureTask | None  # None while the actor is starting
+    task: Task | None  # None while the actor is starting
 
 
 class _Pool:
-    def __init__(self, cluster: Cluster, tasks: list[FeatureTask], spec: EncoderSpec, hashes: dict[str, str]) -> None:
+    def __init__(self, cluster: Cluster, tasks: Sequence[Task], spec: EncoderSpec, hashes: dict[str, str]) -> None:
         self.cluster, self.ray, self.spec, self.hashes = cluster, cluster.ray, spec, hashes
         self.waiting = deque(tasks)
         self.has_started: dict[Any, bool] = {}  # by actor; on a shared cluster, one may never start

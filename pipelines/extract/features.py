@@ -2,7 +2,7 @@
 
 from wordsight.io.files import concurrently
 from wordsight.pipelines.extract.actors import encode_on_actors
-from wordsight.pipelines.extract.shards import FeatureTask, write_features
+from wordsight.pipelines.extract.shards import FeatureTask
 from wordsight.pipelines.job import Job
 from wordsight.schemas.records import Value
 from wordsight.schemas.runs import ExtractStage
@@ -32,13 +32,13 @@ def encode(job: Job, frames: Frames, hashes: dict[str, str]) -> tuple[Table, Ext
         ]
         shard_of = {members[0].frame_id: shard for shard, members in filled}
         plans = draft.plan(family, [{frame.frame_id: frame.pixels for frame in members} for _, members in filled])
-        tasks = [FeatureTask(plan, shard_of[plan.frame_ids[0]]) for plan in plans]
+        tasks = [FeatureTask(plan, shard_of[plan.ids[0]]) for plan in plans]
         if to_encode := [task for task in tasks if task.plan.fresh]:
             job.must_compute("extract")
-            workers = encode_on_actors(job.cluster, to_encode, spec, hashes)
+            workers = encode_on_actors(job.cluster, "Encoding frames", to_encode, spec, hashes)
             computed = sum(len(task.plan.fresh) for task in to_encode)
             summary = ExtractStage(computed=computed, reused=frames.table.rows - computed, workers=workers)
-        concurrently(write_features, [task for task in tasks if not task.plan.fresh], 4)
+        concurrently(FeatureTask.write, [task for task in tasks if not task.plan.fresh], 4)
         return FeatureFacts(encoder=encoder)
 
     return build(job.store, family + frames.table.facts["layout"], write), summary

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from wordsight.pipelines.extract import network
 from wordsight.pipelines.extract.features import encode
 from wordsight.pipelines.job import Job
+from wordsight.schemas.config import Config
 from wordsight.schemas.records import Folders
 from wordsight.schemas.runs import ExtractStage
 from wordsight.store import weights
@@ -21,9 +22,25 @@ class Extracted:
     summary: ExtractStage
 
 
+def usable_config(job: Job) -> Config:
+    """The configuration without a text encoder, unless the model has one and the recipe can use it."""
+    config, encoder = job.config, job.config.encoder
+    can_use_text = encoder.text and config.fusion.streams == "none" and config.train.recipe == "shares"
+    return (
+        config
+        if can_use_text and weights.text_side(job.store, encoder.model, encoder.revision)
+        else config.without_text()
+    )
+
+
 def extract(job: Job, frames: Frames) -> Extracted:
-    hashes = {"pretrained": weights.pretrained(job.store, job.config.encoder)}
+    encoder = job.config.encoder
+    hashes = {"pretrained": weights.pretrained(job.store, encoder.model, encoder.revision)}
+    if encoder.text and encoder.depth != "none":
+        hashes["depth_pretrained"] = weights.pretrained(job.store, encoder.depth_model)
     streams, summary = encode(job, frames, hashes)
+    if encoder.text and (text := weights.text_side(job.store, encoder.model, encoder.revision)):
+        hashes["text"] = text
     if job.config.fusion.streams == "none":
         return Extracted(streams, streams, {"features": streams.folder}, hashes, summary)
 

@@ -19,10 +19,10 @@ from wordsight.transforms.evaluation import examples, heldout
 from wordsight.transforms.evaluation.metrics import Metric
 from wordsight.transforms.grounding.classifiers import Classifiers, sigmoid
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import fit_everything
+from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
-from wordsight.transforms.training.sampling import fold_count, overview
+from wordsight.transforms.training.sampling import overview
 from wordsight.transforms.training.teaching import BACKGROUND_FRAMES
 from wordsight.transforms.training.tuning import Choice, Trial, choose
 
@@ -44,42 +44,45 @@ def fit_and_score(job: Job, inputs: Inputs) -> Fitted:
     [trials], tuning = run_trials(job, data, inputs.trial_key, repeats=1)
     [folds] = score_folds(job, data, [trials])
     choice = choose(data, trials)
-    [fit] = job.cluster.map("Fitting on everything", fit_everything, final_data, [(choice.setting,)])
+    [fit] = job.cluster.map("Fitting on everything", fit_to_publish, final_data, [(choice,)])
     computed = tuning.computed + sum(fold.fitted for fold in folds) + fit.fitted
 
-    classifiers = fit.at(choice.level)
+    classifiers = fit.classifiers
     metrics, scores = heldout.summarise(data, [folds])
     shown = examples.best_matches(final_data, classifiers) + [mistake for fold in folds for mistake in fold.mistakes]
     parts: dict[str, Iterable[pa.Table]] = {
         "classifiers": [classifiers.to_arrow()],
         "metrics": [metrics_table(metrics)],
         "annotations": _annotations(final_data, classifiers),
-        "rivals": [from_rows((row for fold in folds for row in fold.picks.rivals), RIVALS)],
+        "rivals": [from_rows((row for fold in folds for row in fold.phrases.rivals), RIVALS)],
         "background": [_background(final_data)],
         "examples": [from_rows(shown, EXAMPLES)],
         "thumbnails": [_thumbnails(inputs.frames, {example.frame_id for example in shown})],
     }
+    if fit.memory:
+        parts["memory"] = [fit.memory.to_arrow()]
     training = Training(
         held_out=scores,
         chosen=ChosenSetting(**asdict(choice.setting), threshold_level=choice.level),
         search=[TrialLoss(**asdict(trial.setting), loss=trial.mean_loss()) for trial in trials],
         not_converged=classifiers.word[~classifiers.converged].tolist(),
         fitted=computed + tuning.reused,
+        blend=fit.blend.model_dump() if fit.blend else None,
     )
     return Fitted(parts, training, computed)
 
 
 def chosen(training: Training) -> Choice:
     kept = training.chosen
-    return Choice(Setting(kept.C, kept.statistics_weight, kept.own_weight), kept.threshold_level)
+    return Choice(Setting(kept.C, kept.statistics_weight, kept.own_weight, kept.text_weight), kept.threshold_level)
 
 
 def score_folds(job: Job, data: Dataset, trials_of_repeats: list[list[Trial]]) -> list[list[heldout.FoldScores]]:
     """Each repeat's folds; none where there are too few objects."""
-    count = fold_count(data)
-    tasks = [(repeat, fold, trials) for repeat, trials in enumerate(trials_of_repeats) for fold in range(count)]
+    folds = heldout.tests_of(data)
+    tasks = [(repeat, fold, trials) for repeat, trials in enumerate(trials_of_repeats) for fold in folds]
     results = iter(job.cluster.map("Scoring held-out objects", heldout.score_fold, data, tasks) if tasks else [])
-    return [[next(results) for _ in range(count)] for _ in trials_of_repeats]
+    return [[next(results) for _ in folds] for _ in trials_of_repeats]
 
 
 def metrics_table(metrics: list[Metric]) -> pa.Table:
@@ -96,11 +99,15 @@ def _require_words(data: Dataset) -> None:
 
 
 def _annotations(data: Dataset, classifiers: Classifiers) -> Iterator[pa.Table]:
+    classifiers = classifiers.take(np.flatnonzero(classifiers.visual))
     for start in range(0, len(data.frame_ids), ANNOTATED_AT_ONCE):
         rows = slice(start, start + ANNOTATED_AT_ONCE)
         probability = sigmoid(classifiers.logits(data.vectors[rows], data.has_depth[rows]))
         frames, words = np.nonzero(probability >= classifiers.threshold)
-        ids, spellings = pa.array(data.frame_ids[rows]).take(frames), pa.array(classifiers.word).take(words)
+        ids, spellings = (
+            pa.array(data.frame_ids[rows]).take(frames),
+            pa.array(classifiers.word, pa.string()).take(words),
+        )
         yield pa.table([ids, spellings, probability[frames, words]], schema=ANNOTATIONS)
 
 
