@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordsight.io.files import Denied
-from wordsight.model.network import Encoded, Network
+from wordsight.model.network import Network
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Lessons, Version
 from wordsight.store import tables
@@ -15,7 +15,9 @@ from wordsight.store.store import Store
 from wordsight.store.vectors import read_vectors
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.images.pixels import decode
+from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.text.words import tokeniser_of
+from wordsight.transforms.training.lessons import Shown
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Learner:
     def __init__(self, store: Store, loaded: Network | None = None) -> None:
         self._store = store
         self._networks = {loaded.key: loaded} if loaded else {}
-        self._encoded: dict[tuple[str, str], Encoded] = {}  # by network and lesson folder
-        self._backgrounds: dict[str, Encoded] = {}  # by version
+        self._encoded: dict[tuple[str, str], Shown] = {}  # by network and lesson folder
+        self._backgrounds: dict[str, Shown] = {}  # by version
 
-    def remember(self, network_key: str, folder: str, encoded: Encoded) -> None:
+    def remember(self, network_key: str, folder: str, encoded: Shown) -> None:
         """Spare encoding a lesson's images again."""
         self._encoded[network_key, folder] = encoded
 
@@ -87,7 +89,7 @@ class Learner:
         except WordsightError:
             return None
 
-    def _vectors(self, version: Version, folder: str) -> Encoded | None:
+    def _vectors(self, version: Version, folder: str) -> Shown | None:
         if encoded := self._encoded.get((version.encoder, folder)):
             return encoded
         if (table := self._read(folder)) is None:
@@ -96,18 +98,21 @@ class Learner:
             self._networks[version.encoder] = Network(self._store, version)
         rows = to_rows(table.select(["colour", "depth", "mask", "focal_length"]))
         frames = [replace(decode(*images), focal_length=focal_length) for *images, focal_length in rows]
-        return self._networks[version.encoder].encode(frames)
+        # The lessons of 0.1.0 have no counter-examples, and no column for them.
+        is_counter = table["counter"].to_numpy() if "counter" in table.column_names else np.zeros(len(table), bool)
+        return Shown(*self._networks[version.encoder].encode(frames), is_counter)
 
-    def _fit(self, version: Version, word: str, shown: list[Encoded]) -> Classifiers:
-        from wordsight.transforms.images.vector import VectorLayout
+    def _fit(self, version: Version, word: str, shown: list[Shown]) -> Classifiers:
         from wordsight.transforms.training.teaching import learn
 
         if version.model not in self._backgrounds:
             _, vectors, has_depth = read_vectors(tables.open_table(self._store, version.tables["background"]))
-            self._backgrounds[version.model] = vectors, has_depth
-        vectors = np.concatenate([vectors for vectors, _ in shown])
-        has_depth = np.concatenate([has_depth for _, has_depth in shown])
-        spec = version.model_spec()
-        layout = VectorLayout.of_vectors(spec.encoder, vectors.shape[1], fused=spec.fusion_output is not None)
-        stem = tokeniser_of(spec).phrase_stem(word)
-        return learn(word, stem, (vectors, has_depth), self._backgrounds[version.model], layout)
+            self._backgrounds[version.model] = Shown(vectors, has_depth, is_counter=np.ones(len(vectors), bool))
+        lesson, spec = Shown.join(shown), version.model_spec()
+        text_width = 0
+        if spec.blend:
+            text_width = tables.open_table(self._store, version.tables["memory"]).read(["look"])["look"].type.list_size
+        layout = VectorLayout.of_vectors(
+            spec.encoder, lesson.vectors.shape[1], spec.fusion_output is not None, text_width
+        )
+        return learn(word, tokeniser_of(spec).phrase_stem(word), lesson, self._backgrounds[version.model], layout)

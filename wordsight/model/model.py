@@ -11,15 +11,17 @@ from wordsight.io import files
 from wordsight.model.forget import forget
 from wordsight.model.network import Network
 from wordsight.model.scene import Scene
+from wordsight.model.search import FrameIndex
 from wordsight.model.teach import teach
 from wordsight.model.views import read_views
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.records import Version
 from wordsight.store import registry, tables
 from wordsight.store.store import Store
-from wordsight.store.vectors import read_vectors
 from wordsight.transforms.grounding.classifiers import Classifiers
-from wordsight.transforms.grounding.phrases import Reader
+from wordsight.transforms.grounding.memory import Memory
+from wordsight.transforms.grounding.open_scoring import OpenScorer
+from wordsight.transforms.grounding.scoring import Scorer
 from wordsight.transforms.text.words import tokeniser_of
 
 
@@ -30,13 +32,20 @@ def load(store: files.URI, version: str | int | None = None, alias: str | None =
 
 
 class Model:
-    def __init__(self, store: Store, record: Version) -> None:
+    def __init__(self, store: Store, record: Version, network: Network | None = None) -> None:
         self.store, self.record = store, record
         self.version = record.model
         self.spec = record.model_spec()
         self.classifiers = Classifiers.from_arrow(self.table("classifiers").read())
-        self.network = Network(store, record)
-        self._reader = Reader(self.classifiers, tokeniser_of(self.spec))
+        self.network = network if network and network.key == record.encoder else Network(store, record)
+        self._scorer = self._make_scorer()
+
+    def _make_scorer(self) -> Scorer:
+        tokeniser, blend = tokeniser_of(self.spec), self.spec.blend
+        if blend is None:
+            return Scorer(self.classifiers, tokeniser)
+        memory = Memory.from_arrow(self.table("memory").read())
+        return OpenScorer(self.classifiers, tokeniser, memory, blend, self.network.embed)
 
     def __repr__(self) -> str:
         return f"<Model {self.version} of {self.store}: {len(self.classifiers)} words>"
@@ -55,31 +64,44 @@ class Model:
             vectors, has_depth = self.network.encode(pixels)
         else:
             vectors, has_depth = np.zeros((0, self.classifiers.weights.shape[1]), np.float32), np.zeros(0, bool)
-        return Scene(self._reader, vectors, has_depth, pixels, self.network.key)
+        return Scene(self._scorer, vectors, has_depth, pixels, self.network.key)
 
-    def search(self, phrase: str, top: int = 10) -> pl.DataFrame:
-        """The stored frames that suit the phrase best, as `Scene.resolve` gives them. The first call reads them."""
-        ids, frames = self._frames
-        best = frames.resolve(phrase, top)
-        return best.insert_column(0, ids.gather(best["index"])).drop("index")
+    def search(self, phrase: str, top: int = 10, one_an_object: bool = False) -> pl.DataFrame:
+        """The stored frames that suit the phrase best, with their objects and categories. The first call reads them."""
+        return self._index.search(phrase, top, one_an_object)
 
     @cached_property
-    def _frames(self) -> tuple[pl.Series, Scene]:
-        ids, vectors, has_depth = read_vectors(self.table("features"))
-        return pl.Series("frame_id", ids), Scene(self._reader, vectors, has_depth, [], self.network.key)
+    def _index(self) -> FrameIndex:
+        return FrameIndex(self._scorer, self.table("features"), self.table("frames"))
 
-    def teach(self, word: str, images: Scene | Iterable[Any], user: str, replace: bool = False) -> "Model":
+    def teach(
+        self,
+        word: str,
+        images: Scene | Iterable[Any],
+        user: str,
+        replace: bool = False,
+        counter: Scene | Iterable[Any] = (),
+    ) -> "Model":
         """Learn a word or phrase from images of it, and give the new version, which the alias `user` now names.
 
         It is the current model with all of that user's words. Teaching a word again adds to its images,
-        unless `replace` is set.
+        unless `replace` is set. `counter` has images of what the word does not mean. For objects that were picked
+        out of a scene, as in `scene[2]`, the rest of that scene counts as such too.
         """
-        scene = images if isinstance(images, Scene) else self.look(images)
-        return Model(self.store, teach(self.store, self.network, word, scene, user, replace))
+        examples = self._scenes(images)
+        counters = self._scenes(counter) + [other for scene in examples for other in scene.rest]
+        return Model(self.store, teach(self.store, self.network, word, examples, counters, user, replace), self.network)
+
+    def _scenes(self, given: Scene | Iterable[Any]) -> list[Scene]:
+        if isinstance(given, Scene):
+            return [given]
+        if isinstance(given, list) and given and all(isinstance(each, Scene) for each in given):
+            return given
+        return [self.look(given)]
 
     def forget(self, word: str | None = None, *, user: str) -> "Model":
         """Forget one of a user's words, or with no word the whole user. The next `gc` removes the images.
 
         It gives the user's new version, or the current model once the user has gone. No rollback undoes it.
         """
-        return Model(self.store, forget(self.store, user, word) or registry.resolve(self.store))
+        return Model(self.store, forget(self.store, user, word) or registry.resolve(self.store), self.network)

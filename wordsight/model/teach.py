@@ -4,6 +4,7 @@ import logging
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+import numpy as np
 import pyarrow as pa
 
 from wordsight.model.learner import Learner
@@ -14,6 +15,7 @@ from wordsight.schemas.records import Lessons, Pointer, Version
 from wordsight.store import aliases, building, leases, pointers, registry
 from wordsight.store.store import Store, fingerprint, now
 from wordsight.transforms.text.words import tokeniser_of
+from wordsight.transforms.training.lessons import Shown
 
 if TYPE_CHECKING:
     from wordsight.model.scene import Scene
@@ -25,17 +27,29 @@ log = logging.getLogger(__name__)
 History = Callable[[Pointer | None, Lessons, Version], list[str]]
 
 
-def teach(store: Store, network: Network, word: str, scene: "Scene", user: str, replace: bool) -> Version:
+def teach(
+    store: Store,
+    network: Network,
+    word: str,
+    examples: list["Scene"],
+    counters: list["Scene"],
+    user: str,
+    replace: bool,
+) -> Version:
     """Give the user's new version. `network` is one that is loaded already."""
     word, user = " ".join(word.split()), aliases.stored_name(store, user)
     if not any(map(str.isalnum, word)) or len(word) > MOST_CHARACTERS:
         raise WordsightError(
             f"{word[:40]!r} cannot be taught; give a word or a phrase of up to {MOST_CHARACTERS} characters"
         )
-    if not scene.pixels:
+    if not any(scene.pixels for scene in examples):
         raise WordsightError("teaching needs at least one image")
     key = tokeniser_of(registry.resolve(store).model_spec()).phrase_key
-    folder = f"tables/lessons/{fingerprint(word, [(frame.digest(), frame.focal_length) for frame in scene.pixels])}"
+    scenes = examples + counters
+    frames = [frame for scene in scenes for frame in scene.pixels]
+    is_counter = np.arange(len(frames)) >= sum(map(len, examples))
+    images = [(frame.digest(), frame.focal_length) for frame in frames]
+    folder = f"tables/lessons/{fingerprint(word, images, int(is_counter.sum()))}"
 
     def add(lessons: Lessons) -> Lessons:
         others = {other: folders for other, folders in lessons.items() if key(other) != key(word)}
@@ -43,10 +57,16 @@ def teach(store: Store, network: Network, word: str, scene: "Scene", user: str, 
         return others | {word: [folder] if replace else list(dict.fromkeys([*earlier, folder]))}
 
     with leases.lease(store, "teach"):
-        rows = [{"word": word, "focal_length": frame.focal_length} | frame.encoded() for frame in scene.pixels]
+        rows = [
+            {"word": word, "focal_length": frame.focal_length, "counter": counter} | frame.encoded()
+            for frame, counter in zip(frames, is_counter.tolist(), strict=True)
+        ]
         building.put(store, folder, [pa.Table.from_pylist(rows, LESSONS)])
         learner = Learner(store, network)
-        learner.remember(scene.encoder, folder, (scene.vectors, scene.has_depth))
+        if all(scene.encoder == network.key for scene in scenes):
+            vectors = np.concatenate([scene.vectors for scene in scenes])
+            has_depth = np.concatenate([scene.has_depth for scene in scenes])
+            learner.remember(network.key, folder, Shown(vectors, has_depth, is_counter))
         version = revise(store, user, add, learner)
     assert version is not None  # there is a lesson to learn
     return version
