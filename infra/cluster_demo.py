@@ -23,7 +23,7 @@ def main() -> int:
         with local.dask({}) as dask, local.ray({}) as ray:
             store = ["--store", f"{storage.address}/store"]
             run = ["run", *store, "--images", f"{storage.address}/set/images", "--ray-address", ray.address]
-            run += ["--descriptions", f"{storage.address}/set/descriptions.csv"]
+            run += ["--descriptions", f"{storage.address}/set/descriptions.csv", "--preset", "fast"]
             run += ["--beam-option=--runner=DaskRunner", f"--beam-option=--dask_client_address={dask.address}"]
             for arguments in (run, ["search", *store, "--top", "3", PHRASE]):
                 print(f"\n$ wordsight {' '.join(arguments)}", flush=True)

@@ -59,12 +59,13 @@ def search(
     phrase: str,
     store: StoreOption,
     top: Top = 10,
+    one_an_object: Annotated[bool, Option("--one-an-object", help="Give only each object's best frame.")] = False,
     version: VersionOption = None,
     alias: AliasOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Find the stored frames that suit a phrase."""
-    _show_ranking(wordsight.load(store, version, alias).search(phrase, top).to_dicts(), as_json)
+    _show_ranking(wordsight.load(store, version, alias).search(phrase, top, one_an_object).to_dicts(), as_json)
 
 
 def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
@@ -75,7 +76,9 @@ def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
     elif has_known_word:
         print_rows(list(map(_with_a_column_for_each_part, rows)))
     if unknown:
-        print(f"Words that the model does not know: {', '.join(unknown)}", file=sys.stderr if as_json else sys.stdout)
+        print(
+            f"Words that the model was not trained on: {', '.join(unknown)}", file=sys.stderr if as_json else sys.stdout
+        )
     if as_json:
         return
     if best := next((row.get("image") or row["frame_id"] for row in rows if row["fits"]), None):

@@ -23,7 +23,7 @@ def run(
     store: URI | None = None,
     *,
     language: str | None = None,
-    preset: str = "default",
+    preset: str | None = None,
     config: URI | None = None,
     settings: Mapping[str, Any] | None = None,
 ) -> Run:
@@ -37,7 +37,9 @@ def run(
     """
     named = {"images": images, "descriptions": descriptions, "store": store, "language": language}
     given = {key: value for key, value in named.items() if value is not None} | dict(settings or {})
-    command = [sys.executable, "-m", "wordsight", "run", "--json", "--preset", preset, "--settings-on-stdin"]
+    command = [sys.executable, "-m", "wordsight", "run", "--json", "--settings-on-stdin"]
+    if preset:
+        command += ["--preset", preset]
     if config:
         command += ["--config", os.fspath(config)]
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}

@@ -32,6 +32,9 @@ STAGES = {
 }
 MAX_SMALL_FILE = 2**20
 RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster. By default, Ray is embedded.")]
+PresetOption = Annotated[
+    str, Option(metavar="NAME", envvar="WORDSIGHT_PRESET", help="default, accurate, fast or paper.")
+]
 
 
 def run(
@@ -56,7 +59,7 @@ def run(
     language: Annotated[
         str | None, Option(metavar="CODE", help="The descriptions' ISO 639-1 code.  [default: en]")
     ] = None,
-    preset: Annotated[str, Option(metavar="NAME", help="default, accurate or paper.")] = "default",
+    preset: PresetOption = "default",
     config: Annotated[str | None, Option(metavar="FILE.toml", help="Settings, over the preset's.")] = None,
     assignments: SetOption = None,
     id_column: Annotated[str | None, Option(metavar="NAME", help="The column that names a frame or object.")] = None,
@@ -118,21 +121,26 @@ def _run(config: Any, command: str, as_json: bool) -> None:
 def demo(
     folder: Annotated[Path, Option(help="Where to put the set and its store.")] = Path("wordsight-demo"),
     store: Annotated[str | None, Option(metavar="URI", help="Another place for the store.")] = None,
+    preset: PresetOption = "default",
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Run everything on a small generated set, and resolve a phrase."""
-    from itertools import chain
-
     from wordsight.datasets.demo import PHRASE, write_scene, write_set
-    from wordsight.schemas.config import assignment
+    from wordsight.schemas import config as settings
 
     places = {
         "images": str(folder / "images"),
         "descriptions": str(folder / "descriptions.csv"),
         "store": store or str(folder / "store"),
     }
-    config = checked_config(chain([places], map(assignment, assignments or [])))
+
+    def layers() -> Iterator[dict[str, Any]]:
+        yield settings.preset(preset)
+        yield places
+        yield from map(settings.assignment, assignments or [])
+
+    config = checked_config(layers())
     notice = f"The demo's images and sentences are generated, in {folder}. Its scores say nothing about real data."
     print(notice, file=sys.stderr if as_json else sys.stdout)
     write_set(folder)

@@ -1,6 +1,7 @@
 """What a run or an evaluation says when it ends."""
 
 from collections import Counter
+from collections.abc import Container
 from typing import TYPE_CHECKING
 
 from wordsight.cli.common import print_rows, say
@@ -17,6 +18,15 @@ MATCHES = {
     "unmatched": "of objects with no images (unused)",
 }
 UNCONVERGED_SHOWN = 10
+_MAIN_SCORES = (
+    "top1_known_kinds",
+    "top1_new_kinds",
+    "top1_same_category",
+    "right_acceptance",
+    "refusal",
+    "false_acceptance",
+    "skill",
+)
 
 
 def show_run(run: "Run") -> None:
@@ -30,6 +40,9 @@ def show_run(run: "Run") -> None:
         if failed := stages.train.not_converged:
             _line("", f"{len(failed):,} did not converge: {', '.join(failed[:UNCONVERGED_SHOWN])}")
         _line("Held out", _headline(run.held_out))
+        if run.held_out:
+            say()
+            _show_scores(run.held_out, _MAIN_SCORES)
     say()
     print_rows(
         [
@@ -99,7 +112,10 @@ def _headline(held_out: "HeldOutScores | None") -> str:
     if not held_out:
         return "no score: too few objects are described to hold any out"
     scores = held_out.scores
-    headline = f"picks the right one of {held_out.candidates:.0f} unseen objects {scores['top1'].mean:.1%} of the time"
+    objects = "unseen objects" if held_out.unseen else "objects, which the split also has in training,"
+    headline = f"picks the right one of {held_out.candidates:.0f} {objects} {scores['top1'].mean:.1%} of the time"
+    if "top1" in held_out.zero_shot:
+        headline += f" (zero-shot {held_out.zero_shot['top1']:.1%})"
     if "f1" in scores:
         headline += f"; word F1 {scores['f1'].mean:.2f} over {held_out.tested_words:,} testable words"
     return headline
@@ -123,11 +139,23 @@ def show_evaluation(run: "Run") -> None:
 
 
 def _show_held_out(model: str, result: "HeldOutScores | None") -> None:
-    say(f"{model}, on held-out objects: {_headline(result)}")
+    say(f"{model}, held out: {_headline(result)}")
     if result:
-        print_rows([{"score": name, "mean": _spread(score)} for name, score in result.scores.items()])
+        _show_scores(result, result.scores)
+        splits = "The input's own split" if result.fixed_split else f"{result.folds} folds"
         over = f"{result.repeats} repeats" if result.repeats > 1 else "folds"
-        say(f"{result.folds} folds; ± is over {over}. {result.untested_words:,} words could not be tested.")
+        say(f"{splits}; ± is over {over}. {result.untested_words:,} words could not be tested.")
+
+
+def _show_scores(result: "HeldOutScores", names: Container[str]) -> None:
+    from wordsight.schemas.scores import SCORE_NAMES
+
+    rows = []
+    for name, label in SCORE_NAMES.items():
+        if name in names and name in result.scores:
+            row = {"score": label, "model": _spread(result.scores[name]), "chance": result.chance.get(name)}
+            rows.append(row | {"zero-shot": result.zero_shot.get(name)} if result.zero_shot else row)
+    print_rows(rows)
 
 
 def _show_published(model: str, result: "PublishedScores") -> None:

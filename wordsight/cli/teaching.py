@@ -18,10 +18,13 @@ def teach(
         str, Option("--user", "--alias", metavar="NAME", help="Whose word it is; also the new version's alias.")
     ],
     replace: Annotated[bool, Option("--replace", help="Forget the word's earlier images.")] = False,
+    counter: Annotated[
+        list[str] | None, Option(metavar="IMAGE", help="Something that the word does not mean. May be repeated.")
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Teach one user's word from a few images."""
-    model = wordsight.load(store).teach(word, find_views(images), user, replace)
+    model = wordsight.load(store).teach(word, find_views(images), user, replace, find_views(counter or []))
     if as_json:
         emit({"model": model.version, "alias": user, "word": word})
     else:

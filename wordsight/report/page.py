@@ -10,22 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from wordsight.schemas.records import Version
 from wordsight.schemas.runs import Run
-from wordsight.schemas.scores import HeldOutScores
+from wordsight.schemas.scores import SCORE_NAMES, HeldOutScores
 from wordsight.store import registry, tables
 from wordsight.store.store import Store
 from wordsight.store.tables import Seal
 
 MAX_REJECTS = 200
-SCORE_NAMES = {
-    "top1": "Picks the right object",
-    "mrr": "Mean reciprocal rank",
-    "top1_of_5": "Picks it out of five",
-    "precision": "Word precision",
-    "recall": "Word recall",
-    "f1": "Word F1",
-    "average_precision": "Word average precision",
-    "calibration_error": "Word calibration error",
-}
 _TRAINING_SETTINGS = ("language", "seed", "encoder", "fusion", "train")
 _HELD_OUT_SEAL = re.compile(r"held-out-[0-9a-f]+\.json")
 
