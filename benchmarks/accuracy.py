@@ -1,62 +1,45 @@
-"""Picking one of 18 unseen UMBC objects from a real description, over three splits, for each preset and zero-shot."""
+"""The default preset on every real set, beside zero-shot; then the other presets on UMBC."""
 
 from pathlib import Path
 
 import numpy as np
 
 import wordsight
-from benchmarks import harness
-from wordsight.pipelines.train.inputs import Inputs
-from wordsight.transforms.evaluation.picking import pick
-from wordsight.transforms.training.sampling import assign_folds
+from benchmarks import grounding, harness, scenes
 
 REPEATS = 3
-SIGLIP = "google/siglip-base-patch16-224"
+SHARES = (0.05, 0.1, 0.25, 0.5)
 
 
-def top1(bench: harness.Bench, *options: str) -> tuple[dict, str]:
-    """Held-out scores, and the store."""
-    inputs = ["--images", bench.data / "umbc/images", "--descriptions", bench.data / "umbc/english_raw.conf"]
+def umbc(bench: harness.Bench, *options: str, said: str = "english_raw.conf") -> str:
+    """A store of the UMBC set."""
+    inputs = ["--images", bench.data / "umbc/images", "--descriptions", bench.data / "umbc" / said]
     harness.wordsight("run", *inputs, "--store", store := bench.store(), *options)
-    return harness.wordsight("evaluate", "--store", store, "--repeats", REPEATS)[1]["evaluation"]["scores"], store
+    return store
 
 
-def zero_shot(model: wordsight.Model, images: Path) -> list[float]:
-    """SigLIP with its own preprocessing, on the same folds and scenes."""
-    import torch
-    from PIL import Image
-    from transformers import AutoModel, AutoTokenizer
-
-    data = Inputs.of_version(model.store, model.record).for_folds()
-    siglip, paths = AutoModel.from_pretrained(SIGLIP), {path.stem: path for path in images.glob("*/*/*.png")}
-    pixels = np.stack([Image.open(paths[frame]).resize((224, 224), Image.BICUBIC) for frame in data.frame_ids])
-    texts, which = np.unique(data.corpus.texts, return_inverse=True)
-    tokenizer = AutoTokenizer.from_pretrained(SIGLIP)
-    tokens = tokenizer(texts.tolist(), padding="max_length", truncation=True, return_tensors="pt").input_ids
-    with torch.inference_mode():
-        batches = torch.tensor(pixels).permute(0, 3, 1, 2).split(32)
-        seen = torch.cat([siglip.vision_model(batch / 127.5 - 1).pooler_output for batch in batches])
-        said = torch.cat([siglip.text_model(batch).pooler_output for batch in tokens.split(64)])
-    scores = (said @ torch.nn.functional.normalize(seen).T).numpy()[which]
-
-    def fold_picks(repeat: int, fold: int) -> np.ndarray:
-        rows = np.flatnonzero(assign_folds(data, repeat)[data.objects] == fold)
-        return pick(data, rows, lambda i: scores[i, rows], [0, repeat, fold]).top1
-
-    return [np.concatenate([fold_picks(repeat, fold) for fold in range(4)]).mean() for repeat in range(REPEATS)]
+def scores_of(store: str) -> dict:
+    return harness.wordsight("evaluate", "--store", store, "--repeats", REPEATS)[1]["evaluation"]["scores"]
 
 
-def taught_accuracy(model: wordsight.Model, data: Path) -> float:
-    """Teach a made-up word from two views of each object. How often does it pick each other view out of 18 objects?"""
-    objects, hits = sorted((data / "umbc/images").glob("*/*")), []
+def taught_accuracy(model: wordsight.Model, data: Path) -> tuple[float, float]:
+    """Teach a made-up word from two views of each object. How often does it pick each other view?
+
+    First among one object of each of the 18 categories, and then among the four objects of its own.
+    """
+    objects, among_kinds, within_kind = sorted((data / "umbc/images").glob("*/*")), [], []
     views = [sorted(folder.glob("*.png")) for folder in objects]
     tests, rng = model.look([view for own in views for view in own[2:]]), np.random.default_rng(0)
     for index, own in enumerate(views):
-        taught = model.teach("blicket", own[:2], f"user{index}").classifiers
-        scores = taught.take(taught.taught).logits(tests.vectors, tests.has_depth).reshape(18, 8)  # by category
-        rivals = np.delete(scores[np.arange(18), rng.integers(8, size=(50, 18))], index // 4, axis=1).max(1)
-        hits.append(np.mean(scores.ravel()[2 * index : 2 * index + 2, None] > rivals))
-    return float(np.mean(hits))
+        taught = model.teach("blicket", own[:2], "taught", replace=True).classifiers
+        scores = taught.take(taught.taught).logits(tests.vectors, tests.has_depth).reshape(18, 4, 2)
+        category, place = divmod(index, 4)
+        one_of_each = scores.reshape(18, 8)[np.arange(18), rng.integers(8, size=(50, 18))]
+        alike = scores[category][np.arange(4), rng.integers(2, size=(50, 4))]
+        own_scores = scores[category, place][:, None]
+        among_kinds.append(np.mean(own_scores > np.delete(one_of_each, category, axis=1).max(1)))
+        within_kind.append(np.mean(own_scores > np.delete(alike, place, axis=1).max(1)))
+    return float(np.mean(among_kinds)), float(np.mean(within_kind))
 
 
 def categories(bench: harness.Bench) -> None:
@@ -69,14 +52,26 @@ def categories(bench: harness.Bench) -> None:
 
 
 def run(bench: harness.Bench) -> None:
+    bench.stage("run", bench.data / "uw/rgbd-dataset", uw_store := bench.store(), "--preset=default")
+    models = {
+        "UMBC": wordsight.load(umbc(bench)),
+        "UMBC in Spanish": wordsight.load(umbc(bench, "--language=es", said="spanish_raw.conf")),
+        "UW": wordsight.load(uw_store),
+    }
+    for name, model in models.items():
+        print(f"{name}: {grounding.held_out(model)}\n    {model.record.held_out}", flush=True)
+    for share in SHARES:
+        print(f"UMBC with {share:.0%} of the descriptions: {grounding.held_out(models['UMBC'], share)}", flush=True)
+    print(f"YCB scenes, trained on UW: {scenes.ycb(models['UW'], bench.data)}")
+    for with_rest in (True, False):
+        for views in (1, 2, 4):
+            own, other = scenes.taught_in_room(models["UW"], bench.data, views, with_rest)
+            print(f"Taught from {views} views, {with_rest=}: fits its object {own:.3f}, and others {other:.3f}")
+    among_kinds, within_kind = taught_accuracy(models["UMBC"], bench.data)
+    print(f"Taught on UMBC: picks it among 18 kinds {among_kinds:.3f}, and within its kind {within_kind:.3f}")
+
     # Held-out scores never use fine-tuned streams, so the paper's preset is spared training them.
-    presets = {"default": [], "accurate": [], "paper": ["--set", "fusion.streams=frozen"]}
-    for name, options in presets.items():
-        scores, store = top1(bench, "--preset", name, *options)
-        print(f"{name:18}", *(f"{key} {s['mean']:.3f} ± {s['std']:.3f} " for key, s in scores.items()), flush=True)
-        if name == "default":
-            model = wordsight.load(store)
-    repeats = zero_shot(model, bench.data / "umbc/images")
-    print(f"{'SigLIP, zero-shot':18} top1 {np.mean(repeats):.3f} ± {np.std(repeats, ddof=1):.3f}")
-    print(f"A word taught from two views picks the other views: {taught_accuracy(model, bench.data):.3f}")
+    for name, options in {"fast": [], "accurate": [], "paper": ["--set", "fusion.streams=frozen"]}.items():
+        scores = scores_of(umbc(bench, "--preset", name, *options))
+        print(f"{name:9}", *(f"{key} {s['mean']:.3f} ± {s['std']:.3f} " for key, s in scores.items()), flush=True)
     categories(bench)

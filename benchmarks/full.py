@@ -18,7 +18,7 @@ def _bare_loop(seconds: float) -> float:
     from wordsight.transforms.encoders.streams import bundle
 
     torch.set_num_threads(1)
-    stream = Encoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig()))}).colour
+    stream = Encoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig().model))}).colour
     images, start, frames = torch.randint(256, (32, 112, 112, 3), dtype=torch.uint8), time.perf_counter(), 0
     with torch.inference_mode():
         while time.perf_counter() - start < seconds:

@@ -79,7 +79,7 @@ def main() -> int:
     if not options.folder:
         from wordsight.store.weights import from_hub
 
-        options.folder = from_hub(EncoderConfig())
+        options.folder = from_hub(EncoderConfig().model)
     with tempfile.TemporaryDirectory() as folder:
         write_set(Path(folder), views=2)
         encoder_passed = check_encoder(options.folder, sorted(Path(folder).rglob("*_crop.png")), options.frames)

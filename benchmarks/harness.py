@@ -21,6 +21,8 @@ from benchmarks import fullset
 from infra import local
 from wordsight.io import files
 
+FOLDER = Path(os.environ.get("WORDSIGHT_BENCH_DIR", Path(tempfile.gettempdir(), "wordsight-bench")))
+
 
 @dataclass
 class Usage:
@@ -105,7 +107,7 @@ class Bench(ExitStack):
             sys.exit("Set WORDSIGHT_TEST_DATA to the folder of real data; docs/development.md describes it.")
         self.data = Path(os.environ["WORDSIGHT_TEST_DATA"]).resolve()
         self.descriptions = self.data / "uw/UW_document_per_instance_english.conf"
-        self.folder = Path(os.environ.get("WORDSIGHT_BENCH_DIR", Path(tempfile.gettempdir(), "wordsight-bench")))
+        self.folder = FOLDER
         os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
         self.folder.mkdir(exist_ok=True)
 
@@ -134,4 +136,6 @@ class Bench(ExitStack):
         return uri
 
     def stage(self, name: str, images: object, store: str, *options: object) -> tuple[Usage, dict]:
-        return wordsight(name, "--images", images, "--descriptions", self.descriptions, "--store", store, *options)
+        """With the `fast` preset, which the speed peers match, unless `options` name another."""
+        inputs = ["--images", images, "--descriptions", self.descriptions]
+        return wordsight(name, *inputs, "--store", store, "--preset=fast", *options)

@@ -37,5 +37,5 @@ def run(bench: harness.Bench) -> None:
         "ours at 224 pixels": stock_size,
     }
     for name, options in recipes.items():
-        top1 = accuracy.top1(bench, *options)[0]["top1"]
+        top1 = accuracy.scores_of(accuracy.umbc(bench, "--preset=fast", *options))["top1"]
         print(f"    UMBC top-1 with {name}: {top1['mean']:.3f} ± {top1['std']:.3f}")
