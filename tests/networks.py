@@ -1,7 +1,9 @@
 """Seeded networks that are small enough to make in a test."""
 
 import safetensors.torch
+import tokenizers
 import torch
+import transformers
 
 
 def alexnet(path, channels, width, grouped):
@@ -23,3 +25,17 @@ def alexnet(path, channels, width, grouped):
     state |= {f"{name}.bias": torch.zeros(shape[0]) for name, shape in zip(names, shapes, strict=True)}
     (safetensors.torch.save_file if path.suffix == ".safetensors" else torch.save)(state, path)
     return state
+
+
+def siglip(folder, words):
+    """A generated image-text model for 32 pixels, whose tokeniser knows `words`."""
+    torch.manual_seed(0)
+    vocabulary = {word: number for number, word in enumerate(["<pad>", "<unk>", *words])}
+    layers = {"hidden_size": 32, "intermediate_size": 32, "num_hidden_layers": 1, "num_attention_heads": 2}
+    text = layers | {"vocab_size": len(vocabulary), "max_position_embeddings": 16}
+    config = transformers.SiglipConfig(text_config=text, vision_config=layers | {"image_size": 32, "patch_size": 8})
+    transformers.SiglipModel(config).save_pretrained(folder)
+    tokeniser = tokenizers.Tokenizer(tokenizers.models.WordLevel(vocabulary, "<unk>"))
+    tokeniser.pre_tokenizer = tokenizers.pre_tokenizers.Whitespace()
+    tokeniser.save(str(folder / "tokenizer.json"))
+    (folder / "tokenizer_config.json").write_text('{"pad_token": "<pad>"}')

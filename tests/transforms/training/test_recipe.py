@@ -15,12 +15,13 @@ from wordsight.transforms.evaluation.picking import pick
 from wordsight.transforms.grounding.classifiers import sigmoid
 from wordsight.transforms.training.corpus import Corpus
 from wordsight.transforms.training.documents import Truth
-from wordsight.transforms.training.fitting import Problem, fit_everything
+from wordsight.transforms.training.fitting import Problem
+from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import make_dataset, recipe_for, tokeniser_for
 from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.recipes.shares import Shares
 from wordsight.transforms.training.sampling import assign_folds
-from wordsight.transforms.training.tuning import Validator, grid, running_order
+from wordsight.transforms.training.tuning import Choice, Validator, grid, running_order
 
 SETTING = Setting(8, 0.3, 1)
 PAPER = (
@@ -91,15 +92,11 @@ def test_nothing_fitted_for_a_fold_depends_on_its_objects(assignments):
     ]
     other = replace(with_texts(data, texts), vectors=data.vectors + noise * held[data.objects, None])
 
-    (seen, fit, level), (other_seen, other_fit, other_level) = (
-        heldout.fit_fold(d, 0, 2, trials_of(d)) for d in (data, other)
-    )
+    (seen, fit, _), (other_seen, other_fit, _) = (heldout.fit_fold(d, 0, 2, trials_of(d)) for d in (data, other))
 
-    np.testing.assert_array_equal(seen.vectors[~held[data.objects]], other_seen.vectors[~held[data.objects]])
+    np.testing.assert_array_equal(seen.data.vectors[~held[data.objects]], other_seen.data.vectors[~held[data.objects]])
     for field in fields(fit.classifiers):
-        np.testing.assert_array_equal(
-            getattr(fit.at(level), field.name), getattr(other_fit.at(other_level), field.name)
-        )
+        np.testing.assert_array_equal(getattr(fit.classifiers, field.name), getattr(other_fit.classifiers, field.name))
     assert not np.array_equal(*(heldout.fit_fold(d, 0, 1, [])[1].classifiers.bias for d in (data, other)))
 
 
@@ -139,7 +136,7 @@ def test_word_scores_are_counted_against_the_same_labels_for_every_recipe():
 def test_having_depth_is_not_a_feature():
     """Only red objects have depth in training, and yet depth neither makes a held-out frame red nor unmakes it."""
     data, everything = generated(with_depth=lambda colour, shape: colour == "red"), generated(seed=1)
-    classifiers = fit_everything(data, SETTING).classifiers
+    classifiers = fit_to_publish(data, Choice(SETTING, None)).classifiers
     stripped = everything.vectors * (np.arange(42) < everything.layout.colour_width)
     kept = sigmoid(classifiers.logits(everything.vectors, everything.has_depth))
     lost = sigmoid(classifiers.logits(stripped.astype(np.float32), ~everything.has_depth))
@@ -150,7 +147,10 @@ def test_having_depth_is_not_a_feature():
 def test_a_frame_without_depth_scores_as_if_no_frame_had_any():
     data = generated()
     bare = replace(data, vectors=data.vectors * (np.arange(42) < data.layout.colour_width), has_depth=~data.has_depth)
-    logits = [fit_everything(each, SETTING).classifiers.logits(bare.vectors, bare.has_depth) for each in (data, bare)]
+    logits = [
+        fit_to_publish(each, Choice(SETTING, None)).classifiers.logits(bare.vectors, bare.has_depth)
+        for each in (data, bare)
+    ]
     np.testing.assert_allclose(*logits, atol=1e-4)
 
 
@@ -178,10 +178,13 @@ def test_word_scores_agree_with_scikit_learn(seed):
 
 def test_picking_scores_one_for_a_perfect_model_and_chance_for_ties():
     data, rows = generated(), np.arange(192)
-    perfect = pick(data, rows, lambda i: (data.objects == data.corpus.objects[i]).astype(float), [0])
-    tied = pick(data, rows, lambda i: np.zeros(192), [0])
-    assert (perfect.top1.mean(), perfect.mrr.mean(), perfect.candidates) == (1, 1, 6)
-    assert [tied.scores()[name].mean() for name in ("top1", "top1_of_5", "mrr")] == pytest.approx(
+    is_own = data.corpus.objects[:, None] == data.objects
+    perfect = pick(data, rows, lambda i: (is_own[i].astype(float), is_own[i]), [0])
+    tied = pick(data, rows, lambda i: (np.zeros(192), np.ones(192, bool)), [0])
+    rates = ("right_acceptance", "refusal", "false_acceptance")
+    assert [perfect.scores[name].mean() for name in ("top1", "mrr", *rates)] == [1, 1, 1, 0, 0]
+    assert [tied.scores[name].mean() for name in rates] == [0, 0, 1] and perfect.candidates == 6
+    assert [tied.scores[name].mean() for name in ("top1", "top1_of_5", "mrr")] == pytest.approx(
         [1 / 6, 1 / 5, 2.45 / 6], abs=0.015
     )
 
