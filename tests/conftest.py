@@ -8,7 +8,7 @@ import pytest
 from hypothesis import settings
 
 from infra import local
-from tests.helpers import Project, cli, cli_here, needs, program
+from tests.helpers import FAST, Project, cli, cli_here, needs, program
 from wordsight.datasets.demo import write_scene, write_set
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -65,14 +65,14 @@ def dinov2():
     from wordsight.schemas.config import EncoderConfig
     from wordsight.store.weights import from_hub
 
-    return from_hub(EncoderConfig())
+    return from_hub(EncoderConfig().model)
 
 
 @pytest.fixture(scope="session")
 def uw(data, shared_ray, tmp_path_factory):
     """A store of the real UW sample. Tests copy it before they change it."""
     said, store = data / "uw/UW_document_per_instance_english.conf", tmp_path_factory.mktemp("uw")
-    cli_here("run", "--images", data / "uw/rgbd-dataset", "--descriptions", said, "--store", store)
+    cli_here("run", "--images", data / "uw/rgbd-dataset", "--descriptions", said, "--store", store, FAST)
     return store
 
 
@@ -80,17 +80,25 @@ def uw(data, shared_ray, tmp_path_factory):
 def umbc(data, shared_ray, tmp_path_factory):
     """A store of the real UMBC set. Tests copy it before they change it."""
     said, store = data / "umbc/english_raw.conf", tmp_path_factory.mktemp("umbc")
-    cli_here("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store)
+    cli_here("run", "--images", data / "umbc/images", "--descriptions", said, "--store", store, FAST)
     return store
+
+
+def run_demo(folder, *options):
+    output = cli("demo", *options, cwd=folder).out
+    assert "are generated" in output and output.endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png\n")
+    return folder
 
 
 @pytest.fixture(scope="session")
 def after_demo(tmp_path_factory):
-    """A folder in which `wordsight demo` has run, as the docs' examples expect."""
-    folder = tmp_path_factory.mktemp("docs")
-    output = cli("demo", cwd=folder).out
-    assert "are generated" in output and output.endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png\n")
-    return folder
+    """A folder in which `wordsight demo` has run with the small encoder."""
+    return run_demo(tmp_path_factory.mktemp("docs"), FAST)
+
+
+@pytest.fixture(scope="session")
+def after_default_demo(tmp_path_factory):
+    return run_demo(tmp_path_factory.mktemp("docs"))
 
 
 @pytest.fixture(scope="session")

@@ -21,6 +21,8 @@ from wordsight.transforms.training.recipes import make_dataset
 
 ROOT = Path(__file__).parent.parent
 WORDSIGHT = str(Path(sys.executable).with_name("wordsight"))
+# The small encoder, where the open vocabulary is not what is being tested.
+FAST = "--preset=fast"
 # Two trials instead of six, where the search is not what is being tested.
 QUICK = ["--set", "train.C=[2, 8]", "--set", "train.statistics_weight=0.3"]
 PUBLISHED = ("frames", "descriptions", "rejects", "features", "classifiers", "metrics", "annotations")
@@ -90,7 +92,7 @@ class Project:
     @property
     def options(self):
         places = ["--images", f"{self.root}/images", "--descriptions", f"{self.root}/descriptions.csv"]
-        return [*places, "--store", self.store, *QUICK, *self.settings, "--json"]
+        return [*places, "--store", self.store, FAST, *QUICK, *self.settings, "--json"]
 
     def run(self, *more, command="run", **options):
         return cli(command, *self.options, *more, **options)
@@ -163,7 +165,7 @@ def assert_same_tables(left, right):
                 assert column.equals(other), name
 
 
-def settings(*assignments, name="default", **top):
+def settings(*assignments, name="fast", **top):
     return configure([preset(name), top, *map(assignment, assignments)])
 
 

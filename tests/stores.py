@@ -67,8 +67,8 @@ def night(store, encoder="mean"):
     """A run that learns "red" and "glass" afresh, publishes them and carries the users along. Gives the version."""
     key = fingerprint(now())
     weights, ones = np.array([[9, -9, -9], [-9, -9, 9]], np.float32), np.ones(2, np.float32)
-    words, counts = np.array(["red", "glass"]), np.array([2, 2])
-    fitted = Classifiers(words, words, weights, -ones, weights, -ones, ones / 2, counts, counts, ones > 0, ones < 0)
+    words, counts, yes = np.array(["red", "glass"]), np.array([2, 2]), np.ones(2, bool)
+    fitted = Classifiers(words, words, weights, -ones, weights, -ones, ones / 2, counts, counts, yes, ~yes, yes)
     vectors = np.random.default_rng(0).random((40, 3), np.float32)
     frames = from_vectors([f"frame_{row}" for row in range(40)], vectors, np.zeros(40, bool))
     rivals = from_rows([("a", "b", 1.0)], RIVALS)

@@ -13,7 +13,7 @@ import pytest
 from infra.local import BIN
 from tests.helpers import ROOT
 from wordsight.schemas import columns
-from wordsight.schemas.config import Config, assignment, configure, keys
+from wordsight.schemas.config import assignment, configure, keys, preset
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MARK = "<!-- generated -->\n"
@@ -26,6 +26,7 @@ def blocks(text, language):
 def columns_section():
     schemas = {"frames": columns.FRAMES, "descriptions": columns.DESCRIPTIONS, "rejects": columns.REJECTS}
     schemas |= {"features": columns.features(1), "classifiers": columns.classifiers(1)}
+    schemas |= {"texts": columns.texts(1), "memory": columns.memory(1)}
     schemas |= {name.lower(): value for name, value in vars(columns).items() if isinstance(value, pa.Schema)}
     lines = []
     for name, schema in schemas.items():
@@ -47,7 +48,9 @@ def test_the_configuration_page_lists_every_key_with_its_default():
     page = ROOT / "docs/configuration.md"
     rows = re.findall(r"(?m)^\| `([\w.]+)` \|(?: `(.*?)`)? \|", page.read_text())
     assert [key for key, _ in rows] == keys()
-    assert configure(assignment(f"{key}={default}") for key, default in rows if default) == Config()
+    assert configure(assignment(f"{key}={default}") for key, default in rows if default) == configure(
+        [preset("default")]
+    )
     assert configure(map(tomllib.loads, blocks(page.read_text(), "toml"))).language == "es"
 
 
@@ -73,8 +76,15 @@ WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text(), "python") or
 
 
 @pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
-def test_examples_run(page, after_demo, tmp_path):
+def test_examples_run_with_the_fast_preset(page, after_demo, tmp_path, monkeypatch):
+    monkeypatch.setenv("WORDSIGHT_PRESET", "fast")
     run_examples(page.read_text(), shutil.copytree(after_demo, tmp_path / "docs"))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+def test_examples_run(page, after_default_demo, tmp_path):
+    run_examples(page.read_text(), shutil.copytree(after_default_demo, tmp_path / "docs"))
 
 
 if __name__ == "__main__":

@@ -30,8 +30,10 @@ def test_make_refuses_the_pythons_that_the_package_does_before_it_installs_anyth
     assert (f"is 3.{minor}. Name another" in make.stderr) == (f"3.{minor}" not in allowed)
 
 
-@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
-def test_the_demo_runs_from_an_install_elsewhere(source, tmp_path):
+@pytest.mark.parametrize(
+    ("source", "preset"), [("wheel", "fast"), pytest.param("git", "default", marks=pytest.mark.slow)]
+)
+def test_the_demo_runs_from_an_install_elsewhere(source, preset, tmp_path):
     """It also downloads its weights with no bar in its log."""
     links = ["--find-links", os.environ["PIP_FIND_LINKS"]] if "PIP_FIND_LINKS" in os.environ else []
     package = f"git+file://{ROOT}"
@@ -43,7 +45,9 @@ def test_the_demo_runs_from_an_install_elsewhere(source, tmp_path):
     install = ["pip", "install", "--quiet", "--python", tmp_path / "env/bin/python", "-c", ROOT / "constraints.txt"]
     subprocess.run([BIN / "uv", *install, *links, package], check=True)
     no_cache = os.environ | {"HF_HUB_CACHE": str(tmp_path / "hub")}
-    demo = subprocess.run([tmp_path / "env/bin/wordsight", "demo"], cwd=tmp_path, env=no_cache, capture_output=True)
+    demo = subprocess.run(
+        [tmp_path / "env/bin/wordsight", "demo", "--preset", preset], cwd=tmp_path, env=no_cache, capture_output=True
+    )
     assert demo.returncode == 0 and b"\r" not in demo.stderr, demo.stderr.decode()
     output = demo.stdout.decode()
     assert "generated" in output and output.rstrip().endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png")

@@ -41,7 +41,7 @@ def scene(model):
         ("Hand me the RED ball!", [0]),
         ("the ball that is not red", [1]),
         ("a large block", [2]),
-        ("neither red nor green", [3]),
+        ("large, and neither red nor green", [3]),
         ("cones", [3]),
         ("the yellow can", []),
         ("the blue ball", []),
@@ -68,10 +68,27 @@ def test_a_phrase_with_no_known_word_gets_no_confident_answer(scene, phrase, unk
     assert result["unknown"].to_list() == [unknown] * 4
 
 
-def test_a_misspelling_is_reported_and_helps_to_rank_but_never_fits_alone(scene):
-    best = scene.resolve("gren greeen").row(0, named=True)
-    assert (best["index"], best["fits"], best["unknown"]) == (1, False, ["gren", "greeen"])
-    assert scene.resolve("cone greeen").filter("fits")["index"].to_list() == [3]
+def test_an_unknown_word_is_never_taken_for_a_short_known_one_and_stops_any_fit(scene):
+    for phrase, unknown in (("gren ball", "gren"), ("the red violin", "violin"), ("a ball, not a bolt", "bolt")):
+        result = scene.resolve(phrase)
+        assert not result["fits"].any() and result["unknown"][0].to_list() == [unknown]
+        assert scene.find(phrase).status == "not_understood" and unknown in scene.find(phrase).message
+    assert scene.resolve("the yelloww can")["parts"].struct.fields == ["yellow", "can"]
+
+
+@pytest.mark.parametrize(
+    ("phrase", "status", "indices"),
+    [
+        ("the red ball", "found", [0]),
+        ("the ball", "ambiguous", [0, 1]),
+        ("the yellow can", "absent", []),
+        ("not red", "not_understood", []),
+        ("", "not_understood", []),
+    ],
+)
+def test_find_gives_an_answer_to_act_on(scene, phrase, status, indices):
+    answer = scene.find(phrase)
+    assert (answer.status, sorted(answer.indices)) == (status, indices)
 
 
 def test_describe_gives_the_true_words_first(scene):
@@ -143,11 +160,21 @@ def test_search_finds_the_stored_frames(model):
     assert found["fits"].to_list() == [True] * 4 + [False] * 2
 
 
+def test_search_agrees_with_the_annotations_and_can_give_one_frame_an_object(model, trained):
+    annotations = published(trained.store)["annotations"].to_pylist()
+    for word in {row["word"] for row in annotations}:
+        found = model.search(word, top=1000).filter("fits")["frame_id"]
+        assert set(found) == {row["frame_id"] for row in annotations if row["word"] == word}
+    balls = model.search("ball", top=3, one_an_object=True)
+    assert balls["object_id"].n_unique() == 3 and set(balls["category"]) == {"ball"}
+
+
 def test_the_commands_answer_without_ray_or_beam(trained, shapes):
     images = [f"{shapes.root}/scene/{name}_crop.png" for name in ("small_red_box", "small_blue_ball")]
     watched = {"PYTHONPROFILEIMPORTTIME": "1"}
     resolved = cli("resolve", "blue thingummy", *images, "--store", trained.store, env=watched)
-    assert f"Best fit: {images[1]}" in resolved.out and "does not know: thingummy" in resolved.out
+    assert resolved.out.splitlines()[1].startswith(images[1]) and "not trained on: thingummy" in resolved.out
+    assert "Best fit" not in resolved.out
     described = cli(
         "describe",
         f"{images[0]},{images[0].replace('_crop', '_depthcrop')}",

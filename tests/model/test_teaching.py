@@ -7,6 +7,7 @@ import wordsight
 from tests.helpers import cli, current
 from tests.model.test_model import MEDS, SOLIDS, view
 from wordsight import WordsightError
+from wordsight.datasets.shapes import Solid
 
 
 def test_a_taught_phrase_belongs_to_its_user_and_changes_no_other_word(trained, place):
@@ -50,3 +51,16 @@ def test_teaching_again_adds_or_replaces_and_can_be_rolled_back(trained, shapes,
     ):
         with pytest.raises(WordsightError, match=message):
             model.teach(word, [view(MEDS)], user)
+
+
+def test_the_rest_of_a_scene_and_counter_examples_are_what_the_word_does_not_mean(trained, tmp_path):
+    model = wordsight.load(trained.copy(tmp_path, ["store"]).store)
+    views = [view(MEDS, 1), view(Solid("can", "yellow", "large"), 1), view(Solid("can", "red", "small"), 1)]
+    in_scene = model.teach("my can", model.look(views)[0], "ana")
+    countered = model.teach("my can", views[:1], "bo", counter=views[1:])
+    alone = model.teach("my can", views[:1], "cy")
+    ana, bo, cy = (each.classifiers.weights[-1] for each in (in_scene, countered, alone))
+    assert np.allclose(ana, bo, atol=1e-2) and not np.allclose(ana, cy, atol=1e-2)
+    scene = in_scene.look(views)
+    assert scene.find("my can").indices == scene.find("my yellow can").indices == [0]
+    assert scene.find("my red can").status == "absent"

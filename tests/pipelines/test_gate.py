@@ -9,7 +9,7 @@ import pytest
 import safetensors.torch
 from PIL import Image
 
-from tests.helpers import cli_here, current, settings
+from tests.helpers import FAST, cli_here, current, settings
 from wordsight.pipelines.extract.network import tune_streams
 from wordsight.pipelines.gate.shifts import find_shifts
 from wordsight.pipelines.run import run
@@ -104,7 +104,7 @@ def test_nights_on_umbc(umbc, data, tmp_path):
     def night(lines, folder=images, *options):
         (tmp_path / "said.conf").write_text("\n".join(map(",".join, lines)))
         inputs = ["--images", folder, "--descriptions", tmp_path / "said.conf"]
-        return cli_here("run", *inputs, "--store", store, "--json", *options, status=None).json
+        return cli_here("run", *inputs, "--store", store, "--json", FAST, *options, status=None).json
 
     half = shutil.copytree(images, tmp_path / "half", ignore=shutil.ignore_patterns("[a-c]*"))
     assert "described objects are gone" in night(said, half)["message"]

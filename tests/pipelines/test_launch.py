@@ -23,7 +23,9 @@ def callers_state():
 
 
 def run(project, **options):
-    return wordsight.run(f"{project.root}/images", [f"{project.root}/descriptions.csv"], project.store, **options)
+    return wordsight.run(
+        f"{project.root}/images", [f"{project.root}/descriptions.csv"], project.store, preset="fast", **options
+    )
 
 
 def test_a_held_version_raises_with_its_record_and_the_caller_is_left_as_it_was(tiny, tmp_path, caplog):

@@ -7,14 +7,14 @@ import pytest
 
 import wordsight
 from benchmarks.accuracy import taught_accuracy
-from tests.helpers import assert_same_tables, cli_here, filesystem, published
+from tests.helpers import FAST, assert_same_tables, cli_here, filesystem, published
 
 UW = "uw/UW_document_per_instance_english.conf"
 
 
 def run(images, descriptions, store, *options):
     return cli_here(
-        "run", "--images", images, "--descriptions", descriptions, "--store", store, "--json", *options
+        "run", "--images", images, "--descriptions", descriptions, "--store", store, "--json", FAST, *options
     ).json
 
 
@@ -83,4 +83,4 @@ def test_a_model_that_never_saw_the_objects_picks_them_through_the_public_api(sh
 
 @pytest.mark.slow
 def test_a_word_taught_from_two_views_picks_the_other_views(umbc, data, tmp_path):
-    assert taught_accuracy(wordsight.load(shutil.copytree(umbc, tmp_path / "store")), data) >= 0.9
+    assert taught_accuracy(wordsight.load(shutil.copytree(umbc, tmp_path / "store")), data)[0] >= 0.9

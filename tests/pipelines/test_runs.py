@@ -43,8 +43,8 @@ def add_descriptions(project, text):
 
 def test_a_first_run_computes_everything_and_leaves_a_record(trained):
     result = trained.first
-    # 13 words: 2 settings of 10 splits, then both heads for 4 folds and for the final fit.
-    assert result.computed == {"ingest": 128, "extract": 128, "train": 13 * (2 * 10 + 2 * 5)}
+    # 13 words: 2 settings of 10 splits, both heads for 4 folds and for the final fit, and an inner fit for each fold.
+    assert result.computed == {"ingest": 128, "extract": 128, "train": 13 * (2 * 10 + 2 * 5 + 4)}
     assert json.loads(read(f"{trained.store}/runs/{result.json['run']}.json")) == result.json
     assert (result.json["model"], result.json["outcome"]) == (current(trained.store)["model"], "published")
     assert all(

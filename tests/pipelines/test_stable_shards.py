@@ -9,6 +9,7 @@ from hypothesis import given
 from hypothesis import settings as hypothesis_settings
 from hypothesis import strategies as st
 
+from benchmarks import fullset
 from tests.helpers import read_folder, save_image, settings, write
 from wordsight.pipelines.ingest import boundaries
 from wordsight.pipelines.run import run
@@ -58,6 +59,18 @@ def test_a_new_image_in_the_uw_sample_writes_under_a_quarter_of_the_table(data, 
     written = sum(file.st_size for file in files if file.st_nlink == 1)
     assert computed == 1 and 0 < written < sum(file.st_size for file in files) / 4
     assert read_folder(folder) == read_folder(ingest(*places[:2], tmp_path / "afresh")[1])
+
+
+@pytest.mark.slow
+def test_a_new_image_among_41877_generated_ones_writes_under_2_percent_of_the_table(data, tmp_path):
+    images = fullset.generate(data, tmp_path / "images")
+    places = images, data / "uw/UW_document_per_instance_english.conf", tmp_path / "store"
+    assert ingest(*places)[0] == 41_877
+    save_image(images / "apple/apple_1/apple_1_1_1000_crop.png")
+    computed, folder = ingest(*places)
+    files = [entry.stat() for entry in os.scandir(folder)]
+    print(share := sum(file.st_size for file in files if file.st_nlink == 1) / sum(file.st_size for file in files))
+    assert computed == 1 and 0 < share < 0.02
 
 
 def test_on_object_storage_unchanged_shards_are_copied_by_the_server(shapes, bucket, tmp_path, monkeypatch):

@@ -23,13 +23,16 @@ def released(tmp_path):
     return tmp_path
 
 
-def assert_same_answers(folder):
+def assert_same_answers(folder, except_for=()):
     recorded = json.loads((folder / "answers.json").read_text())
     views = [(folder / path, folder / path.replace("_crop", "_depthcrop")) for path in recorded["scene"]]
     scene = wordsight.load(folder / "store", alias="ana").look([*views, folder / recorded["scene"][0]])
     found = {(row["index"], row["word"]): row["probability"] for row in scene.describe(top=100).to_dicts()}
     expected = {(row["index"], row["word"]): row["probability"] for row in recorded["words"]}
-    assert len(expected) > 50 and found == pytest.approx(expected, abs=1e-3)
+    found, expected = (
+        {key: value for key, value in each.items() if key[1] not in except_for} for each in (found, expected)
+    )
+    assert len(expected) >= 40 and found == pytest.approx(expected, abs=1e-3)
     assert scene.resolve("bring me my meds").filter("fits")["index"][0] in (0, 4)
 
 
@@ -44,20 +47,23 @@ def test_a_released_store_opens_whole_and_gives_the_same_probabilities(released)
     assert_same_answers(released)
 
 
-def test_a_new_run_on_a_released_store_encodes_and_fits_nothing_again(released):
+def test_a_new_run_on_a_released_store_encodes_nothing_again_and_fits_the_same_words(released):
     settings = {"encoder.model": str(released / "network"), "encoder.size": 56, "encoder.precision": "float32"}
-    run = wordsight.run(released / "images", released / "descriptions.csv", released / "store", settings=settings)
-    assert (run.stages.extract.computed, run.stages.extract.reused, run.stages.train.computed) == (0, 16, 0)
+    run = wordsight.run(
+        released / "images", released / "descriptions.csv", released / "store", preset="fast", settings=settings
+    )
+    assert (run.stages.extract.computed, run.stages.extract.reused) == (0, 16)
     assert run.outcome == "published" and list(run.users) == ["ana"]
-    assert_same_answers(released)
+    # The taught word is learnt afresh, and `describe` no longer lists a word that is said of every object.
+    assert_same_answers(released, except_for=("My meds", "small"))
 
 
 @pytest.mark.slow
-def test_every_example_in_the_released_docs_runs(after_demo, tmp_path):
+def test_every_example_in_the_released_docs_runs(after_default_demo, tmp_path):
     def git(*arguments):
         return subprocess.check_output(["git", *arguments], cwd=ROOT, text=True)
 
     pages = re.findall(r"(?m)^(?:README|docs/\w+)\.md$", git("ls-tree", "-r", "--name-only", RELEASE))
-    assert len(pages) == 10
+    assert len(pages) == 11
     for number, page in enumerate(pages):
-        run_examples(git("show", f"{RELEASE}:{page}"), shutil.copytree(after_demo, tmp_path / str(number)))
+        run_examples(git("show", f"{RELEASE}:{page}"), shutil.copytree(after_default_demo, tmp_path / str(number)))

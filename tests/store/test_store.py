@@ -174,8 +174,8 @@ def test_a_flipped_bit_is_noticed(store):
 
 
 def test_a_newer_format_is_refused_and_left_alone(place, shapes):
-    write(f"{place}/current.json", b'{"format": 2}')
-    with pytest.raises(WordsightError, match="format 2, newer than"):
+    write(f"{place}/current.json", b'{"format": 3}')
+    with pytest.raises(WordsightError, match="format 3, newer than"):
         load(place)
     for command in (["gc"], ["run", "--images", shapes.root, "--descriptions", "x"]):
         assert "upgrade wordsight" in cli(*command, "--store", place, status=1).err

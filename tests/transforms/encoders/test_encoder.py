@@ -111,7 +111,7 @@ def test_fused_features_separate_objects_that_differ_only_in_depth(encoder, dept
         data = make_dataset(
             config, names, *encoder(f"encoder.depth={depth}").encode_all(frames, lambda frame: frame), said
         )
-        return np.mean([heldout.score_fold(data, 0, fold, []).picks.top1 for fold in range(4)])
+        return np.mean([heldout.score_fold(data, 0, fold, []).phrases.model["top1"] for fold in range(4)])
 
     assert top1(frames) > 0.9
     assert top1([Pixels(paint)] * len(frames)) == pytest.approx(0.25, abs=0.08)
@@ -123,10 +123,10 @@ RESNET = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8, 32], depth
 def test_a_model_loads_from_a_folder_and_new_weights_there_are_noticed(tmp_path, frames):
     transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
     store, config = Store(tmp_path / "store"), settings(f"encoder.model={tmp_path}/model", "encoder.size=70").encoder
-    digest = weights.pretrained(store, config)
+    digest = weights.pretrained(store, config.model)
     assert vectors(Encoder(config, {"pretrained": weights.read(store, digest)}), frames).shape == (5, 2 * 32 + 18)
     transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
-    assert weights.pretrained(store, config) != digest
+    assert weights.pretrained(store, config.model) != digest
 
 
 CALLER = """

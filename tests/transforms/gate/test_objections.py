@@ -11,7 +11,7 @@ from wordsight.pipelines.train.inputs import Inputs
 from wordsight.schemas.config import RegistryConfig
 from wordsight.transforms.gate.exam import Candidate
 from wordsight.transforms.gate.objections import weigh
-from wordsight.transforms.training.fitting import fit_everything
+from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import make_dataset
 
 VAGUE = [
@@ -42,7 +42,7 @@ class RealSet:
         said = [(prefix + name, None, text) for name, text in said or self.said if name in objects]
         vectors = data.vectors if vectors is None else vectors
         changed = make_dataset(data.config, frames, vectors[rows], data.has_depth[rows], said)
-        return Candidate(changed, fit_everything(changed, self.choice.setting).at(self.choice.level), self.choice)
+        return Candidate(changed, fit_to_publish(changed, self.choice).classifiers, self.choice)
 
     def misassigned(self, share):
         rng = np.random.default_rng(0)
