@@ -39,7 +39,9 @@ class Solver:
         self._spread = float(torch.linalg.vector_norm(features - self.mean)) ** 2 / len(features)
         self._bases: dict[torch.dtype, Basis] = {}
 
-    def solve(self, targets: Tensor, weights: Tensor, tol: float = 1e-4, max_iter: int = 5000, prior: Tensor | None = None) -> Solution:
+    def solve(
+        self, targets: Tensor, weights: Tensor, tol: float = 1e-4, max_iter: int = 5000, prior: Tensor | None = None
+    ) -> Solution:
         """Minimise `sum(weights * log_loss) + |coef - prior|^2 / 2` for each word, to within `tol`.
 
         `targets` and `weights` are (words, rows); C belongs in the weights. `prior` is (words, features), or 0.

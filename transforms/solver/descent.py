@@ -22,7 +22,9 @@ class Descended(NamedTuple):
     converged: Tensor
 
 
-def descend(basis: Basis, targets: Tensor, weights: Tensor, offsets: Tensor | None, tol: float, max_iter: int) -> Descended:
+def descend(
+    basis: Basis, targets: Tensor, weights: Tensor, offsets: Tensor | None, tol: float, max_iter: int
+) -> Descended:
     """`targets`, `weights` and any `offsets`, which are added to the logits, are (words, rows)."""
     state = _Descent(basis, targets, weights, offsets)
     result = Descended(state.parameters.clone(), torch.zeros_like(state.words), state.is_constant)
