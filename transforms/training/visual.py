@@ -6,7 +6,7 @@ from scipy import sparse
 from wordsight.transforms.text.languages import language
 
 # A visual word is in this share of some object's descriptions. One that a person or two happened to use is not.
-LEAST_SHARE = 0.1
+LEAST_SHARE = 0.05
 # That share is also this many times the word's share for the other objects. "Object" is said of them all.
 LEAST_CONTRAST = 1.5
 
