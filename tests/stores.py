@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 from PIL import Image
 
@@ -73,6 +74,7 @@ def night(store, encoder="mean"):
     frames = from_vectors([f"frame_{row}" for row in range(40)], vectors, np.zeros(40, bool))
     rivals = from_rows([("a", "b", 1.0)], RIVALS)
     parts = {"classifiers": fitted.to_arrow(), "features": frames, "background": frames, "rivals": rivals}
+    parts["frames"] = pa.table(dict.fromkeys(("frame_id", "object_id", "category"), frames["frame_id"]))
     with runs.recorded(store, "run", CONFIG) as journal:
         folders = {
             name: building.put(store, f"tables/{name}/{key}", [part], TRAINING).folder for name, part in parts.items()

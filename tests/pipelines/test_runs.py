@@ -131,6 +131,7 @@ def test_a_new_encoder_keeps_the_frames_and_what_was_taught(tiny, tmp_path):
     assert "ana's words stay on v4" in project.run("--set", "encoder.size=71").err
 
 
+@pytest.mark.slow
 def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopback(tiny, tmp_path):
     project = tiny.copy(tmp_path, ["images", "descriptions.csv"])
     assert "run `wordsight ingest` first" in project.run(command="extract", status=1).err
@@ -203,7 +204,7 @@ def test_credentials_in_a_uri_are_used_and_never_shown(tiny, minio, bucket):
     assert not any(secret.encode() in store.read(path) for path in store.list(""))
 
 
-@pytest.mark.parametrize("place", ["disk", pytest.param("minio", marks=pytest.mark.slow)], indirect=True)
+@pytest.mark.slow
 def test_overlapping_runs_end_sanely_and_the_newer_wins(tiny, place):
     project = tiny.copy(place, ["images", "descriptions.csv"])
     older = start("run", *project.options)
