@@ -1,0 +1,25 @@
+"""A pinhole camera, which turns depth into positions."""
+
+import numpy as np
+from pydantic import ConfigDict, Field
+
+from wordsight.schemas.section import Section
+
+
+class Camera(Section):
+    """Focal lengths and the centre are in pixels. `depth_unit` is the metres in one step of integer depth."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    fx: float = Field(gt=0, lt=1e5)
+    fy: float = Field(gt=0, lt=1e5)
+    cx: float
+    cy: float
+    depth_unit: float = Field(default=0.001, gt=0, le=1)
+
+    def points(self, metres: np.ndarray) -> np.ndarray:
+        """(height, width, 3) float32: x to the right, y down and z ahead. All three are 0 without a reading."""
+        height, width = metres.shape
+        across = (np.arange(width, dtype=np.float32) - self.cx) / self.fx
+        down = (np.arange(height, dtype=np.float32) - self.cy) / self.fy
+        return np.stack([metres * across, metres * down[:, None], metres], axis=-1, dtype=np.float32)
