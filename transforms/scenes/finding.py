@@ -7,8 +7,11 @@ import numpy as np
 from wordsight.schemas.camera import Camera
 from wordsight.transforms.scenes.grids import resampled, scaled
 from wordsight.transforms.scenes.joining import join_seams
+from wordsight.transforms.scenes.outlines import outlined
+from wordsight.transforms.scenes.parts import join_parts
 from wordsight.transforms.scenes.patch import cut_patch
 from wordsight.transforms.scenes.pieces import cut_pieces
+from wordsight.transforms.scenes.standing import standing
 from wordsight.transforms.scenes.surface import Surface
 from wordsight.transforms.scenes.table import find_table
 
@@ -36,12 +39,9 @@ def find_objects(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> Foun
     if patch is None:
         return Found(nothing, table.surface)
     labels = join_seams(cut_pieces(patch), patch)
-    for label in np.unique(labels[labels > 0]):
-        own = labels == label
-        if own.sum() * patch.pixel**2 < 0.0005 or np.median(table.inset(patch.points[own])) < 0:
-            labels[own] = 0
+    labels = standing(join_parts(labels, patch, table.surface), patch, table)
     whole = np.zeros(metres.shape, np.int32)
-    whole[patch.window] = resampled(labels, whole[patch.window].shape)
+    whole[patch.window] = outlined(labels, patch, colour, points, table.surface)
     return Found(_left_to_right(whole), table.surface)
 
 

@@ -6,7 +6,7 @@ from wordsight.transforms.scenes.grids import differences, neighbours
 from wordsight.transforms.scenes.patch import Patch
 from wordsight.transforms.scenes.pieces import Pieces
 
-SEAM = 0.45
+SEAM = 0.6
 SMALL = 0.0008
 FAR = 0.012
 COLOUR_W = 0.0

@@ -14,6 +14,7 @@ PIXEL = 0.002
 MOST_PIXELS = 90_000
 # Metres above the table: what is lower cannot be told from it, and what is higher is not on it.
 LOWEST = 0.008
+NOISES = 3.5
 HIGHEST = 0.6
 # Metres by which an object may overhang the table.
 OVERHANG = 0.1
@@ -38,6 +39,9 @@ def cut_patch(colour: np.ndarray, points: np.ndarray, coarse: np.ndarray, table:
     on_table = (coarse[..., 2] > 0) & table.surface.holds(coarse)
     noise = 1.48 * float(np.median(np.abs(heights[on_table]))) if on_table.any() else 0
     raised = _raised(coarse, heights, table, noise)
+    _, lumps = cv2.connectedComponents(raised.view(np.uint8))
+    tall = np.bincount(lumps[raised & (heights > 1.5 * lowest(noise))], minlength=lumps.max() + 1) >= 3
+    raised = tall[lumps]
     if not raised.any():
         return None
     window = _window(raised, points.shape)
@@ -51,8 +55,12 @@ def cut_patch(colour: np.ndarray, points: np.ndarray, coarse: np.ndarray, table:
     return Patch(window, colour, points, heights, _raised(points, heights, table, noise), native / scale, noise)
 
 
+def lowest(noise: float) -> float:
+    return max(LOWEST, NOISES * noise)
+
+
 def _raised(points: np.ndarray, heights: np.ndarray, table: Table, noise: float) -> np.ndarray:
-    raised = (points[..., 2] > 0) & (heights > max(LOWEST, 3.5 * noise)) & (heights < HIGHEST)
+    raised = (points[..., 2] > 0) & (heights > lowest(noise)) & (heights < HIGHEST)
     raised[raised] = table.inset(points[raised]) > -OVERHANG
     return raised
 

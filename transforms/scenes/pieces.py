@@ -11,7 +11,7 @@ from wordsight.transforms.scenes.patch import Patch
 SMOOTH = 1.5
 RANGE = 0.006
 REACH = 3
-CUT = 0.25
+CUT = 0.3
 JUMP = 0.012
 SEED = 12
 COLOUR_COST = 0.0001

@@ -18,8 +18,8 @@ FURNITURE_HEIGHT = 0.2
 FURNITURE_AREA = 0.15
 # It is then preferred to the floor, unless the floor scores this many times as much.
 FLOOR_HANDICAP = 6
-# A stretch of a plane apart from the largest belongs to the same table if it has this share of the largest's pixels.
-LARGE_STRETCH = 0.15
+# A stretch of a plane apart from the largest belongs to the same table if it is this many pixels wide.
+WIDE = 6
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,10 @@ def _table_on(plane: Surface, points: np.ndarray, left: np.ndarray) -> Table | N
     areas[0] = 0
     if areas.max() < max(SMALLEST_SHARE * held.size, FEWEST_POINTS):
         return None
-    on = (areas >= LARGE_STRETCH * areas.max())[stretches]
+    wide = np.zeros(len(areas), bool)
+    wide[stretches[cv2.erode(solid, np.ones((WIDE, WIDE), np.uint8), borderValue=0) > 0]] = True
+    wide[areas.argmax()] = True
+    on = wide[stretches]
     surface = fit_plane(points[on])
     hull = cv2.convexHull(surface.plan(points[on]))
     outline = cv2.approxPolyDP(hull, 0.003, closed=True)[:, 0]
