@@ -8,6 +8,9 @@ from wordsight.transforms.scenes.pieces import Pieces
 
 SEAM = 0.6
 SMALL = 0.0008
+PRIOR = 3
+HUE = 25
+HUE_W = 0.0
 FAR = 0.012
 COLOUR_W = 0.0
 
@@ -27,9 +30,16 @@ def join_seams(pieces: Pieces, patch: Patch) -> np.ndarray:
     length, strength = length + length.T, strength + strength.T
     areas = np.bincount(labels.ravel()) * patch.pixel**2
     owners = np.arange(count)
+    sums_ = (
+        np.stack([np.bincount(labels.ravel(), patch.colour[..., k].ravel()) for k in range(3)], 1)
+        * (0.4, 1, 1)
+        * patch.pixel**2
+    )
     while True:
         smaller = np.minimum.outer(areas, areas)
-        mean = (strength + 3) / (length + 3)
+        mean = (strength + PRIOR) / (length + PRIOR)
+        cols = sums_ / np.maximum(areas, 1e-9)[:, None]
+        mean = mean + HUE_W * (np.minimum(np.linalg.norm(cols[:, None] - cols, axis=2) / HUE, 1) - 0.5)
         mean = mean * np.minimum(1, np.sqrt(smaller / SMALL))
         mean[length == 0] = np.inf
         kept, gone = np.unravel_index(mean.argmin(), mean.shape)
@@ -39,5 +49,6 @@ def join_seams(pieces: Pieces, patch: Patch) -> np.ndarray:
             sums[kept] += sums[gone]
             sums[:, kept] += sums[:, gone]
             sums[gone] = sums[:, gone] = sums[kept, kept] = 0
+        sums_[kept] += sums_[gone]
         areas[kept] += areas[gone]
         owners[owners == gone] = kept

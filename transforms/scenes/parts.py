@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations
 
+import cv2
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -14,7 +15,10 @@ from wordsight.transforms.scenes.surface import Surface, largest_plane
 SAMPLE = 300
 NEAR = 0.03
 SAME_TOP = 0.015
-ROUND = 0.004
+ROUND = 0.006
+THIN = 0.03
+TALIKE = 15
+TAREA = 0.004
 ALIKE = 12
 FLAT = 0.004
 SHARED = 0.35
@@ -59,12 +63,19 @@ def join_parts(labels: np.ndarray, patch: Patch, surface: Surface) -> np.ndarray
     parts = _parts(labels, patch, surface)
     links = [(0, 0)]
     for part in parts:
-        if part.area < FRAGMENT:
-            near = [
-                (_distance(part, o), o.label) for o in parts if part.area < RATIO * o.area and _gap(part, o) < TOUCH
-            ]
-            if near and min(near)[0] < TOUCH:
-                links.append((part.label, min(near)[1]))
+        thin = (
+            2 * cv2.distanceTransform((labels == part.label).view(np.uint8), cv2.DIST_L2, 3).max() * patch.pixel < THIN
+        )
+        near = []
+        for o in parts:
+            if o.area <= part.area or _gap(part, o) > TOUCH:
+                continue
+            diff = lengths(part.colour - o.colour)
+            if (part.area < FRAGMENT and part.area < RATIO * o.area) or (thin and diff < TALIKE and part.area < TAREA):
+                if _distance(part, o) < TOUCH:
+                    near.append((diff, o.label))
+        if near:
+            links.append((part.label, min(near)[1]))
     return groups(labels.max() + 1, *np.transpose(links))[labels]
 
 

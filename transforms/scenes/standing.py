@@ -1,21 +1,59 @@
 """Telling the objects on the table from specks, ripples and the things around it."""
 
+import cv2
 import numpy as np
 
-from wordsight.transforms.scenes.patch import Patch, lowest
+from wordsight.transforms.scenes.grids import dilated
+from wordsight.transforms.scenes.patch import HIGHEST, Patch, lowest
 from wordsight.transforms.scenes.table import Table
 
-SMALLEST = 0.0005
-RISE = 1.5
-INSET = 0.0
+# Square metres that the smallest object shows to the camera.
+SMALLEST = 0.0004
+# Metres across the largest object, seen from above. Anything larger is furniture or a wall.
+WIDEST = 0.8
+# What reaches this share of the greatest height that is looked at goes on above it, as a wall does.
+TOWERING = 0.97
+# An object's top is this percentile of its heights.
+TOP = 90
+# Pixels of table around an object that it is compared with.
+SURROUNDINGS = 4
+# Metres by which a pile of objects may hide the table's near edge.
+HIDDEN_EDGE = 0.1
 
 
 def standing(labels: np.ndarray, patch: Patch, table: Table) -> np.ndarray:
-    kept = np.zeros(labels.max() + 1, labels.dtype)
+    """The labels, with 0 in place of everything that is not an object on the table."""
+    inside, beside = [], []
     for label in np.unique(labels[labels > 0]):
-        own = labels == label
-        large = own.sum() * patch.pixel**2 >= SMALLEST
-        tall = np.percentile(patch.heights[own], 90) > RISE * lowest(patch.noise)
-        if large and tall and np.median(table.inset(patch.points[own])) > INSET:
-            kept[label] = label
-    return kept[labels]
+        mask = labels == label
+        if not _is_object(mask, patch, table):
+            continue
+        points = patch.points[mask]
+        if np.median(table.inset(points)) > 0:
+            inside.append(label)
+        elif np.median(table.inset(_pushed_back(points, table))) > 0:
+            beside.append(label)
+    if beside:
+        touched = labels[dilated(np.isin(labels, inside), SURROUNDINGS)]
+        inside.extend(np.intersect1d(beside, touched))
+    return np.where(np.isin(labels, inside), labels, 0)
+
+
+def _is_object(mask: np.ndarray, patch: Patch, table: Table) -> bool:
+    if np.count_nonzero(mask) * patch.pixel**2 < SMALLEST:
+        return False
+    heights = patch.heights[mask]
+    _, radius = cv2.minEnclosingCircle(table.surface.plan(patch.points[mask]))
+    if 2 * radius > WIDEST or heights.max() > TOWERING * HIGHEST:
+        return False
+    # Lenses and tables warp, so a ripple can rise above the plane, but not above the table beside it.
+    around = dilated(mask, SURROUNDINGS) & ~patch.raised & (patch.points[..., 2] > 0)
+    ground = max(np.median(patch.heights[around]), 0) if around.any() else 0
+    return bool(np.percentile(heights, TOP) - min(ground, lowest(patch.noise)) > 1.2 * lowest(patch.noise))
+
+
+def _pushed_back(points: np.ndarray, table: Table) -> np.ndarray:
+    """The points, moved along the table and away from the camera."""
+    centre, up = points.mean(axis=0), table.surface.normal
+    away = centre - (centre @ up) * up
+    return points + HIDDEN_EDGE * away / max(np.linalg.norm(away), 1e-6)
