@@ -1,7 +1,7 @@
 """A pinhole camera, which turns depth into positions."""
 
 import numpy as np
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from wordsight.schemas.section import Section
 
@@ -9,13 +9,16 @@ from wordsight.schemas.section import Section
 class Camera(Section):
     """Focal lengths and the centre are in pixels. `depth_unit` is the metres in one step of integer depth."""
 
-    model_config = ConfigDict(extra="ignore")
-
     fx: float = Field(gt=0, lt=1e5)
     fy: float = Field(gt=0, lt=1e5)
     cx: float
     cy: float
     depth_unit: float = Field(default=0.001, gt=0, le=1)
+
+    @classmethod
+    def centred(cls, shape: tuple[int, ...], focal_length: float) -> "Camera":
+        """For a frame of this height and width, of whose camera only the focal length is known."""
+        return cls(fx=focal_length, fy=focal_length, cx=(shape[1] - 1) / 2, cy=(shape[0] - 1) / 2)
 
     def points(self, metres: np.ndarray) -> np.ndarray:
         """(height, width, 3) float32: x to the right, y down and z ahead. All three are 0 without a reading."""

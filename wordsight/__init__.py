@@ -8,15 +8,30 @@ if TYPE_CHECKING:
     from wordsight.model.model import Model, load
     from wordsight.model.scene import Scene
     from wordsight.model.views import View
+    from wordsight.schemas.camera import Camera
     from wordsight.schemas.errors import Held, WordsightError
+    from wordsight.transforms.answers.decision import Answer
     from wordsight.transforms.solver.estimator import BatchedLogisticRegression
 
 __version__ = "0.1.0"
-__all__ = ["BatchedLogisticRegression", "Held", "Model", "Scene", "View", "WordsightError", "load", "run"]
+__all__ = [
+    "Answer",
+    "BatchedLogisticRegression",
+    "Camera",
+    "Held",
+    "Model",
+    "Scene",
+    "View",
+    "WordsightError",
+    "load",
+    "run",
+]
 
 # Names load on first use, so that `--help` or one transform does not pay for torch.
 _MODULES = {
     "BatchedLogisticRegression": "transforms.solver.estimator",
+    "Answer": "transforms.answers.decision",
+    "Camera": "schemas.camera",
     "Held": "schemas.errors",
     "Model": "model.model",
     "Scene": "model.scene",

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordsight.transforms.evaluation.picking import SMALL_SCENE, Judge, judge_of, pick, pick_within_category
+from wordsight.transforms.grounding.scoring import NO_FIT
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.grounder import Grounder, InnerFold
 from wordsight.transforms.training.recipes import recipe_for, tokeniser_for
@@ -63,7 +64,7 @@ def zero_shot_judge(data: Dataset, rows: np.ndarray) -> Judge:
     assert texts is not None
     return lambda index: (
         looks @ texts.of(tokeniser.asserted_text(data.corpus.texts[index])),
-        np.zeros(len(rows), bool),
+        np.full(len(rows), NO_FIT),
     )
 
 

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.transforms.grounding.decision import contenders
-from wordsight.transforms.grounding.scoring import Scorer
+from wordsight.transforms.grounding.scoring import Scorer, contenders
 from wordsight.transforms.training.dataset import Dataset
 
 SCENES = 24  # drawn for each description
 RIVALS = 100  # kept for each object in the `rivals` table
 SMALL_SCENE = 5
 
-# For a description's index in the corpus, it gives the score of each frame that is tested, and whether each fits.
+# For a description's index in the corpus, it gives the score of each frame that is tested, and its margin.
 Judge = Callable[[int], tuple[np.ndarray, np.ndarray]]
 
 
@@ -32,7 +31,7 @@ def judge_of(scorer: Scorer, data: Dataset, rows: np.ndarray) -> Judge:
 
     def judge(description: int) -> tuple[np.ndarray, np.ndarray]:
         scored = scorer.score(data.corpus.texts[description], candidates)
-        return scored.scores, scored.fits
+        return scored.scores, scored.margins
 
     return judge
 
@@ -57,21 +56,21 @@ def pick(data: Dataset, rows: np.ndarray, judge: Judge, seed: list[int]) -> Pick
         own = np.flatnonzero(targets == target)
         shape = (len(own), SCENES)
         # The arrays from here on are (descriptions, scenes, objects).
-        scores, fits = _judged(judge, descriptions[own], _draw(object_of_row, shape, rng))
+        scores, margins = _judged(judge, descriptions[own], _draw(object_of_row, shape, rng))
         above, tied = scores > scores[..., [target]], scores == scores[..., [target]]
         one_of_each = np.delete(_draw(category_of_object, shape, rng), category_of_object[target], axis=2)
         wrong = rng.permuted(one_of_each, axis=2)[..., :SMALL_SCENE]
         with_target = np.concatenate([np.full((*shape, 1), target), wrong[..., : SMALL_SCENE - 1]], axis=2)
 
         rank = _rank(above, tied, one_of_each, tie_breaker)
-        chosen = contenders(np.take_along_axis(scores, with_target, 2), np.take_along_axis(fits, with_target, 2))
+        chosen = contenders(np.take_along_axis(scores, with_target, 2), np.take_along_axis(margins, with_target, 2))
         outcomes = {
             "top1": rank == 1,
             "mrr": 1 / rank,
             "top1_of_5": _rank(above, tied, with_target[..., 1:], tie_breaker) == 1,
             "right_acceptance": chosen[..., 0] & (chosen.sum(2) == 1),
             "refusal": ~chosen.any(2),
-            "false_acceptance": np.take_along_axis(fits, wrong, 2).any(2),
+            "false_acceptance": (np.take_along_axis(margins, wrong, 2) >= 0).any(2),
         }
         for name, outcome in outcomes.items():
             results[name][own] = outcome.mean(1)
@@ -103,10 +102,10 @@ def pick_within_category(
 
 
 def _judged(judge: Judge, descriptions: np.ndarray, views: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The scores and fits of `views`, which is (descriptions, scenes, objects)."""
+    """The scores and margins of `views`, which is (descriptions, scenes, objects)."""
     judged = [judge(description) for description in descriptions]
     scores = np.stack([scores[drawn] for (scores, _), drawn in zip(judged, views, strict=True)])
-    return scores, np.stack([fits[drawn] for (_, fits), drawn in zip(judged, views, strict=True)])
+    return scores, np.stack([margins[drawn] for (_, margins), drawn in zip(judged, views, strict=True)])
 
 
 def _draw(groups: np.ndarray, shape: tuple[int, int], rng: np.random.Generator) -> np.ndarray:

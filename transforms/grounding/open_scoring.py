@@ -14,7 +14,7 @@ from wordsight.schemas.blend import Blend, Weights
 from wordsight.transforms.grounding.classifiers import Classifiers, log_sigmoid, sigmoid
 from wordsight.transforms.grounding.memory import Memory
 from wordsight.transforms.grounding.phrases import Phrase
-from wordsight.transforms.grounding.scoring import Candidates, Scorer
+from wordsight.transforms.grounding.scoring import NO_FIT, SURE, Candidates, Scorer
 from wordsight.transforms.text.words import Tokeniser
 
 # Turns a cosine between a text and an image into SigLIP's log-odds, and centres it on a weak match.
@@ -46,6 +46,8 @@ class Evidence:
 
 class OpenScorer(Scorer):
     """`embed` gives a text's unit vector."""
+
+    reads_whole_texts = True
 
     def __init__(
         self,
@@ -104,11 +106,12 @@ class OpenScorer(Scorer):
             parts = self._named(phrase.wanted, lifts) | self._named(
                 phrase.taught, self._margins(phrase.taught, candidates)
             )
-            return parts, self._pass_all(phrase.taught, candidates) & (lifts > CONTRADICTION).all(1)
+            uncontradicted = (lifts - CONTRADICTION).min(1, initial=SURE)
+            return parts, np.minimum(self._weakest(phrase.taught, candidates), uncontradicted)
         if not phrase.wants_something:
-            return {}, np.zeros(len(candidates.logits), bool)
+            return {}, np.full(len(candidates.logits), NO_FIT)
         parts, confidence = self.weigh(phrase, self.evidence(phrase, candidates), self.blend)
-        return parts, confidence >= self.blend.threshold
+        return parts, confidence - self.blend.threshold
 
     def _denials(self, phrase: Phrase, candidates: Candidates) -> dict[str, np.ndarray]:
         margins = super()._denials(phrase, candidates)

@@ -75,6 +75,11 @@ class Reader:
             text=self.tokeniser.asserted_text(text, self._taught),
         )
 
+    def taught_spans(self, folded: str, idioms: list[range]) -> list[range]:
+        """Where taught phrases stand in a lower-case text, unless as parts of the fixed expressions at `idioms`."""
+        mentions = self._taught.mentions(folded, idioms, lambda word: False) if self._taught else []
+        return [range(mention.start, mention.end) for mention in mentions]
+
     def _correction(self, spelling: str) -> int | None:
         if len(spelling) < SHORTEST_MISSPELLING:
             return None

@@ -12,6 +12,25 @@ from wordsight.transforms.text.words import Tokeniser
 SCORED_AT_ONCE = 2048
 # How far below their thresholds a phrase's words may fall in all, in log-odds for each word after the first, and fit.
 SLACK = 0.5
+# Margins: of a candidate that nothing speaks against, and the most for one that is ruled out.
+SURE, NO_FIT = 5.0, -1.0
+# A candidate that fits is a rival to the best unless it scores this much lower, in log-odds.
+CLEAR_LEAD = 1.0
+# So is one with this margin and half of the best one's, since two plain bowls are both "the bowl".
+PLAIN_FIT = 2.0
+
+
+def contenders(scores: np.ndarray, margins: np.ndarray) -> np.ndarray:
+    """Which candidates fit and are not clearly behind the best that does. The last axis is the candidates'."""
+    fits = margins >= 0
+    best = np.where(fits, scores, -np.inf).max(-1, keepdims=True, initial=-np.inf)
+    is_plain = (margins >= PLAIN_FIT) & (2 * margins >= margins.max(-1, keepdims=True, initial=0))
+    return fits & ((scores > best - CLEAR_LEAD) | is_plain)
+
+
+def denied(margins: np.ndarray) -> np.ndarray:
+    """The term of a score for something that must not fit."""
+    return log_sigmoid(-2 * margins)
 
 
 @dataclass(frozen=True)
@@ -31,12 +50,18 @@ class Scored:
     phrase: Phrase
     parts: dict[str, np.ndarray]  # the terms of the score, by name
     scores: np.ndarray  # their sum: a log-probability, but for a constant
-    fits: np.ndarray
+    margins: np.ndarray  # how far each is over the threshold for fitting, in log-odds
     is_understood: bool
+
+    @property
+    def fits(self) -> np.ndarray:
+        return self.margins >= 0
 
 
 class Scorer:
     """For a model that knows only the words that it was trained on or taught."""
+
+    reads_whole_texts = False
 
     def __init__(self, classifiers: Classifiers, tokeniser: Tokeniser) -> None:
         self.classifiers = classifiers
@@ -55,26 +80,27 @@ class Scorer:
 
     def score(self, text: str, candidates: Candidates) -> Scored:
         phrase = self.reader.read(text)
-        parts, fits = self._judge_wanted(phrase, candidates)
-        for name, margin in self._denials(phrase, candidates).items():
+        parts, margins = self._judge_wanted(phrase, candidates)
+        for name, denial in self._denials(phrase, candidates).items():
             # A taught "not red" and the negation of "red" share a name, and so a part.
-            parts[f"not {name}"] = parts.get(f"not {name}", 0) + log_sigmoid(-2 * margin)
-            fits = fits & (margin < 0)
+            parts[f"not {name}"] = parts.get(f"not {name}", 0) + denied(denial)
+            margins = np.where(denial >= 0, np.minimum(margins, NO_FIT - denial), margins)
         is_understood = self._understands(phrase)
-        scores = sum(parts.values(), np.zeros(len(fits)))
-        return Scored(phrase, parts, scores, fits & is_understood, is_understood)
+        scores = sum(parts.values(), np.zeros(len(margins)))
+        return Scored(phrase, parts, scores, margins if is_understood else np.minimum(margins, NO_FIT), is_understood)
 
     def _understands(self, phrase: Phrase) -> bool:
         """A word that it does not know might be the one that matters. A request that only forbids asks for nothing."""
         return phrase.wants_something and not (phrase.unknown_wanted or phrase.unknown_denied)
 
     def _judge_wanted(self, phrase: Phrase, candidates: Candidates) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """A word's term is the log of its share of what people would say of the candidate."""
+        """The parts and the margins. A word's part is the log of its share of what people would say."""
         words = phrase.wanted + phrase.taught
         terms = log_sigmoid(candidates.logits[:, words]) - candidates.wordiness[:, None]
-        shortfall = np.maximum(-self._margins(phrase.wanted, candidates), 0).sum(1)
-        fits = shortfall <= SLACK * max(len(words) - 1, 0)
-        return self._named(words, terms), fits & self._pass_all(phrase.taught, candidates)
+        each = self._margins(phrase.wanted, candidates)
+        shortfall = np.maximum(-each, 0).sum(1)
+        together = np.where(shortfall > 0, -shortfall, each.min(1, initial=SURE)) + SLACK * max(len(words) - 1, 0)
+        return self._named(words, terms), np.minimum(together, self._weakest(phrase.taught, candidates))
 
     def _denials(self, phrase: Phrase, candidates: Candidates) -> dict[str, np.ndarray]:
         """How far each denied word is over its threshold, in log-odds."""
@@ -83,8 +109,8 @@ class Scorer:
     def _margins(self, words: list[int], candidates: Candidates) -> np.ndarray:
         return candidates.logits[:, words] - self.cutoffs[words]
 
-    def _pass_all(self, words: list[int], candidates: Candidates) -> np.ndarray:
-        return self._margins(words, candidates).min(1, initial=0) >= 0
+    def _weakest(self, words: list[int], candidates: Candidates) -> np.ndarray:
+        return self._margins(words, candidates).min(1, initial=SURE)
 
     def _named(self, words: list[int], columns: np.ndarray) -> dict[str, np.ndarray]:
         return dict(zip(self.classifiers.word[words], columns.T, strict=True))

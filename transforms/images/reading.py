@@ -46,7 +46,7 @@ def read_pixels(sources: Mapping[str, Source | BadImage], settings: InputConfig,
         return aligned(plane, pixels.colour, colour.turn) if own_turn is None else turned(plane, own_turn)
 
     if box is not None:
-        pixels = pixels.with_mask(_box_mask(box, pixels))
+        pixels = pixels.with_mask(box_mask(box, pixels))
     elif "mask" in sources:
         try:
             pictures["mask"] = _picture(sources["mask"])
@@ -133,7 +133,7 @@ def _holds_labels(image: Image.Image, shown: np.ndarray) -> bool:
     return bool(levels.max() <= HIGHEST_LABEL and flat_share(levels, np.ones_like(levels, bool)) > LABEL_FLATNESS)
 
 
-def _box_mask(box: Box, pixels: Pixels) -> np.ndarray:
+def box_mask(box: Box, pixels: Pixels) -> np.ndarray:
     left, top, right, bottom = (max(edge, 0) for edge in box)
     mask = np.zeros(pixels.colour.shape[:2], bool)
     mask[top:bottom, left:right] = True

@@ -133,14 +133,18 @@ _CONTRACTED = regex.compile(
 )
 
 
+def plain_apostrophes(text: str) -> str:
+    return _APOSTROPHE.sub("'", text)
+
+
 def expand_contractions(text: str) -> str:
     """Lower-case English with "not" for each negative contraction, whichever apostrophe it has, or none."""
-    return _CONTRACTED.sub("not", _APOSTROPHE.sub("'", text))
+    return _CONTRACTED.sub("not", plain_apostrophes(text))
 
 
 def contraction_spans(text: str) -> list[range]:
     """Where the negative contractions are in lower-case English."""
-    return [range(*found.span()) for found in _CONTRACTED.finditer(_APOSTROPHE.sub("'", text))]
+    return [range(*found.span()) for found in _CONTRACTED.finditer(plain_apostrophes(text))]
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 """A version from the registry, ready to look at images."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,11 +9,12 @@ import polars as pl
 
 from wordsight.io import files
 from wordsight.model.forget import forget
+from wordsight.model.frames import read_frame
 from wordsight.model.network import Network
 from wordsight.model.scene import Scene
 from wordsight.model.search import FrameIndex
 from wordsight.model.teach import teach
-from wordsight.model.views import read_views
+from wordsight.model.views import Image, read_views
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.records import Version
 from wordsight.store import registry, tables
@@ -22,6 +23,8 @@ from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.grounding.memory import Memory
 from wordsight.transforms.grounding.open_scoring import OpenScorer
 from wordsight.transforms.grounding.scoring import Scorer
+from wordsight.transforms.images.pixels import Pixels
+from wordsight.transforms.scenes.frame import Frame, holds_a_scene
 from wordsight.transforms.text.words import tokeniser_of
 
 
@@ -59,12 +62,34 @@ class Model:
 
     def look(self, images: Iterable[Any]) -> Scene:
         """Encode candidates once. Each is a path, a URI, an array, a (colour, depth) pair or a `View`."""
-        pixels = read_views(images, InputConfig(depth_unit=self.spec.depth_unit, max_distance=self.spec.max_distance))
-        if pixels:
-            vectors, has_depth = self.network.encode(pixels)
-        else:
-            vectors, has_depth = np.zeros((0, self.classifiers.weights.shape[1]), np.float32), np.zeros(0, bool)
-        return Scene(self._scorer, vectors, has_depth, pixels, self.network.key)
+        focal_length = self.spec.encoder.focal_length
+        crops, frame = read_views(images, self._input_settings(), focal_length)
+        return self._scene(crops, frame, [holds_a_scene(crop, crop.focal_length or focal_length) for crop in crops])
+
+    def scan(
+        self,
+        colour: Image,
+        depth: Image | None = None,
+        *,
+        camera: Any = None,
+        objects: Any = None,
+        max_distance: float | None = None,
+    ) -> Scene:
+        """Encode the objects in a whole frame. They are found from depth, on its main surface, unless they are given.
+
+        `camera` is a `Camera`, a 3x3 matrix or a JSON file. `objects` is a label image, or a list of masks or boxes.
+        """
+        settings = self._input_settings(max_distance)
+        frame = read_frame(colour, depth, camera, objects, settings, self.spec.encoder.focal_length)
+        return self._scene(frame.crops(), frame)
+
+    def _input_settings(self, max_distance: float | None = None) -> InputConfig:
+        return InputConfig(depth_unit=self.spec.depth_unit, max_distance=max_distance or self.spec.max_distance)
+
+    def _scene(self, crops: list[Pixels], frame: Frame | None, crowded: Sequence[bool] = ()) -> Scene:
+        nothing = np.zeros((0, self.classifiers.weights.shape[1]), np.float32), np.zeros(0, bool)
+        encoded = self.network.encode(crops) if crops else nothing
+        return Scene(self._scorer, encoded, crops, self.network.key, frame, crowded)
 
     def search(self, phrase: str, top: int = 10, one_an_object: bool = False) -> pl.DataFrame:
         """The stored frames that suit the phrase best, with their objects and categories. The first call reads them."""

@@ -13,11 +13,13 @@ from pydantic import ValidationError
 
 from wordsight.io import files
 from wordsight.io.redact import redact
+from wordsight.schemas.camera import Camera
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.images.pictures import Picture, Source
 from wordsight.transforms.images.pixels import MAX_FILE_BYTES, BadImage, Box, Pixels
 from wordsight.transforms.images.reading import ROLES, read_pixels
+from wordsight.transforms.scenes.frame import Frame
 
 Image = files.URI | PIL.Image.Image | ArrayLike
 # A box with no edge past this is in fractions of the image, which detectors let run a little over 1.
@@ -56,25 +58,22 @@ class View:
             return cls(*given)
         return given if isinstance(given, cls) else cls(given)
 
-    def pixels(self, settings: InputConfig) -> Pixels:
+    def whole(self, settings: InputConfig) -> Pixels:
+        """Upright and not yet cropped. It may share memory with the caller's arrays."""
         if self.focal_length is not None and not 0 < self.focal_length < 1e5:
             raise WordsightError(f"focal_length is {self.focal_length}; expected a positive number of pixels")
         if self.mask is not None and self.box is not None:
             raise WordsightError("give a mask or a box, not both")
-        box = None if self.box is None else _box(self.box)
+        box = None if self.box is None else box_of(self.box)
         given = [role for role in ROLES if role == "colour" or getattr(self, role) is not None]
-        sources = {role: _source(getattr(self, role), role) for role in given}
+        sources = {role: source_of(getattr(self, role), role) for role in given}
         try:
             reading = read_pixels(sources, self._own(settings), box)
         except BadImage as error:
             raise self._refusal("colour", str(error)) from None
         for role, reason in reading.refused.items():
             raise self._refusal(role, reason)
-        crop = reading.pixels.cropped()[0]
-        # A camera may write its next frame into the caller's arrays.
-        copies = {role: array.copy() for role in ROLES if (array := getattr(crop, role)) is not None}
-        focal_length = None if self.focal_length is None else float(self.focal_length)
-        return replace(crop, focal_length=focal_length, **copies)
+        return replace(reading.pixels, focal_length=None if self.focal_length is None else float(self.focal_length))
 
     def _own(self, settings: InputConfig) -> InputConfig:
         own = {name: value for name in ("depth_unit", "max_distance") if (value := getattr(self, name)) is not None}
@@ -88,56 +87,71 @@ class View:
         image = getattr(self, role)
         path = os.fspath(image) if isinstance(image, str | os.PathLike) else getattr(image, "filename", None)
         if "input.depth_unit" in reason:
-            reason += "; a View takes its own depth_unit and max_distance"
+            reason += "; a View takes its own depth_unit and max_distance, and a whole frame goes to `find` or `scan`"
         return BadImage(f"{redact(os.fsdecode(path))}: {reason}" if path else reason)
 
 
-def read_views(images: Any, settings: InputConfig) -> list[Pixels]:
-    """The pixels of each candidate that `look` was given."""
-    candidates = [images] if _is_one_candidate(images) else images
-    return [View.of(candidate).pixels(settings) for candidate in candidates]
+def read_views(images: Any, settings: InputConfig, focal_length: float) -> tuple[list[Pixels], Frame | None]:
+    """The crop of each candidate that `look` was given, and their frame if they all mark objects in the same one."""
+    crops: list[Pixels] = []
+    first, masks = None, []
+    for candidate in [images] if _is_one_candidate(images) else images:
+        whole = View.of(candidate).whole(settings)
+        crops.append(_copied(whole.cropped()[0]))
+        first = first or _copied(whole)
+        if whole.mask is not None and len(masks) == len(crops) - 1 and np.array_equal(whole.colour, first.colour):
+            masks.append(whole.mask.copy())
+    if first is None or len(masks) < len(crops):
+        return crops, None
+    camera = Camera.centred(first.colour.shape, first.focal_length or focal_length)
+    return crops, Frame(replace(first, mask=None), np.array(masks), camera)
+
+
+def _copied(pixels: Pixels) -> Pixels:
+    """A camera may write its next frame into the caller's arrays."""
+    return replace(pixels, **{role: array.copy() for role in ROLES if (array := getattr(pixels, role)) is not None})
 
 
 def _is_one_candidate(given: Any) -> bool:
-    if isinstance(given, tuple) and len(given) in (2, 3) and _is_image(given[0]):
+    if isinstance(given, tuple) and len(given) in (2, 3) and is_image(given[0]):
         return given[1] is None or _is_depth(given[1])  # or else a tuple of colour images
-    return isinstance(given, Mapping | View) or _is_image(given)
+    return isinstance(given, Mapping | View) or is_image(given)
 
 
-def _is_image(given: Any) -> bool:
+def is_image(given: Any) -> bool:
     """An array of one axis is a column of paths, and one of four is a batch of images."""
     return isinstance(given, str | os.PathLike | PIL.Image.Image) or getattr(given, "ndim", None) in (2, 3)
 
 
 def _is_depth(given: Any) -> bool:
     try:
-        return _is_image(given) and Picture.of(_source(given, "depth")).is_deep
+        return is_image(given) and Picture.of(source_of(given, "depth")).is_deep
     except BadImage:  # reading it as a candidate gives the error, with the file's name
         return False
 
 
-def _source(image: Any, role: str) -> Source:
+def source_of(image: Any, role: str) -> Source:
     if isinstance(image, str | os.PathLike):
         return files.read(image, MAX_FILE_BYTES)
     if isinstance(image, PIL.Image.Image):
         return image
     if hasattr(image, "__array__"):
-        return _array(image)
+        return array_of(image)
     raise BadImage(f"{role} is a {type(image).__name__}; expected a path, a URI, a Pillow image, an array or a tensor")
 
 
-def _array(given: Any) -> np.ndarray:
+def array_of(given: Any) -> np.ndarray:
     if hasattr(given, "detach"):  # a torch tensor, perhaps on a GPU, with a gradient, or in a type that numpy lacks
         given = given.detach().cpu()
         return (given.float() if given.is_floating_point() else given).numpy()
     return np.asarray(given)
 
 
-def _box(given: Any) -> Box:
+def box_of(given: Any) -> Box:
     expected = "expected four numbers: left, top, right and bottom, in pixels"
     try:
-        numbers = given if isinstance(given, tuple | list) else _array(given).ravel()
-        left, top, right, bottom = edges = [float(_array(number)) for number in numbers]
+        numbers = given if isinstance(given, tuple | list) else array_of(given).ravel()
+        left, top, right, bottom = edges = [float(array_of(number)) for number in numbers]
     except (TypeError, ValueError):
         raise WordsightError(f"the box is {given!r}; {expected}") from None
     if not all(map(math.isfinite, edges)):

@@ -1,0 +1,190 @@
+"""Which candidates a request's noun phrases mean: by their looks, less what is ruled out, and then by their places."""
+
+from dataclasses import dataclass, field, replace
+from typing import Literal, get_args
+
+import numpy as np
+
+from wordsight.schemas.errors import WordsightError
+from wordsight.transforms.answers.looks import Looks
+from wordsight.transforms.grounding.classifiers import log_sigmoid
+from wordsight.transforms.grounding.scoring import CLEAR_LEAD, NO_FIT, SURE, contenders, denied
+from wordsight.transforms.requests.parser import parse
+from wordsight.transforms.requests.tree import Referent, Request, Term
+from wordsight.transforms.scenes import space
+from wordsight.transforms.scenes.frame import Frame
+from wordsight.transforms.scenes.space import Grade, Space
+
+Seat = Literal["camera", "opposite"]
+LEVEL_PART = "(same kind)"
+# A landmark or an excluded object is said to be there, so it is taken to be, even this far under the threshold.
+BENEFIT_OF_DOUBT = 2.0
+
+
+@dataclass(frozen=True)
+class Match:
+    """Each array has an entry for each candidate."""
+
+    parts: dict[str, np.ndarray]  # the terms of the score, by name
+    margins: np.ndarray  # by their looks; below 0 for those that do not fit for any reason
+    is_placed: bool = False  # whether places chose among them
+
+    @property
+    def scores(self) -> np.ndarray:
+        return sum(self.parts.values(), np.zeros(len(self.margins)))
+
+    @property
+    def fits(self) -> np.ndarray:
+        return self.margins >= 0
+
+    @property
+    def rivals(self) -> np.ndarray:
+        return contenders(self.scores, np.minimum(self.margins, 0) if self.is_placed else self.margins)
+
+    def narrowed(self, name: str, grade: Grade) -> "Match":
+        margins = np.where(grade.holds, self.margins, np.minimum(self.margins, NO_FIT - BENEFIT_OF_DOUBT))
+        return replace(self, parts=self.parts | {name: self.parts.get(name, 0) + grade.scores}, margins=margins)
+
+    def levelled(self) -> "Match":
+        """All the mugs count alike as mugs, so that the left one is not passed over for a plainer one."""
+        if self.is_placed:
+            return self
+        cut = min(-0.5, self.margins.max() - 1.5)
+        return replace(
+            self, parts=self.parts | {LEVEL_PART: log_sigmoid(3 * (self.margins - cut)) - self.scores}, is_placed=True
+        )
+
+    @property
+    def weights(self) -> np.ndarray:
+        scores = self.levelled().scores
+        return np.exp(scores - scores.max())
+
+
+@dataclass
+class Heard:
+    """A request, and what the scene makes of it."""
+
+    request: Request
+    matches: list[Match] = field(default_factory=list)  # one for each target
+    unknown: list[str] = field(default_factory=list)  # words with no classifier
+    unreadable: list[str] = field(default_factory=list)  # those that the model cannot do without
+    unseen: list[str] = field(default_factory=list)  # landmarks that are not there
+    lacks_layout: bool = False
+
+    @property
+    def is_understood(self) -> bool:
+        return bool(self.matches) and not (self.request.unread or self.unreadable or self.lacks_layout)
+
+
+class Listener:
+    """Hears one request. `frame` is None for candidates that do not share a frame."""
+
+    def __init__(self, looks: Looks, frame: Frame | None, speaker: Seat = "camera", listener: Seat = "camera") -> None:
+        for name, seat in (("speaker", speaker), ("listener", listener)):
+            if seat not in get_args(Seat):
+                raise WordsightError(f'{name} is {seat!r}; expected "camera" or "opposite"')
+        self.looks, self.frame = looks, frame
+        self._speaker, self._listener = speaker, listener
+        self._heard = Heard(Request([]))
+
+    def space(self, is_speakers: bool = False) -> Space:
+        assert self.frame is not None
+        return Space(self.frame.layout, (self._speaker if is_speakers else self._listener) == "opposite")
+
+    def hear(self, text: str) -> Heard:
+        if not isinstance(text, str):
+            raise WordsightError(f"the request is a {type(text).__name__}; expected text")
+        reader = self.looks.scorer.reader
+        request = parse(reader.tokeniser.fold(text), reader.tokeniser.language, reader.taught_spans)
+        self._heard = heard = Heard(request)
+        heard.matches = [self._match(target) for target in request.targets]
+        heard.unknown = list(dict.fromkeys(heard.unknown))
+        return heard
+
+    def _match(self, referent: Referent, within: Match | None = None) -> Match:
+        match = self._by_looks(referent)
+        if referent.among:
+            within = self._match(replace(referent.among, number="all"))
+        if within and len(self.looks):
+            match = match.narrowed("(among)", Grade(np.log(within.weights + space.LEAST_LIKELY), within.fits))
+            match = replace(match, margins=np.minimum(match.margins, np.where(within.fits, SURE, within.margins)))
+        kind = match
+        for excluded in referent.excluded:
+            match = match.narrowed(f"not {_name(excluded)}", self._exclusion(excluded, kind, referent))
+        if referent.terms and self.frame is None:
+            self._heard.lacks_layout = True
+        elif referent.terms and len(self.looks):
+            match = match.levelled()
+            for term in sorted(referent.terms, key=_order):
+                match = match.narrowed(f"({term.said})", self._place(term, referent, match))
+        return match
+
+    def _by_looks(self, referent: Referent) -> Match:
+        if not referent.words:
+            return Match({}, np.full(len(self.looks), SURE))
+        scored = self.looks.score(referent.words, referent.colours)
+        self._heard.unknown += scored.phrase.unknown
+        if not scored.is_understood:
+            self._heard.unreadable += scored.phrase.unknown_wanted + scored.phrase.unknown_denied or [""]
+        return Match(scored.parts, scored.margins)
+
+    def _exclusion(self, excluded: Referent, kind: Match, target: Referent) -> Grade:
+        """`kind` is how the candidates suit the target's own words."""
+        is_of_that_kind = excluded.refers_back or not excluded.words  # "the bowl, but not the left one"
+        match = self._match(excluded, kind if is_of_that_kind and excluded.terms else None)
+        is_out = match.fits
+        if excluded.number == "one" and excluded.is_named and len(self.looks):
+            # "The blue mug, not the red mug" must not lose the blue one for being a mug.
+            suits_target_better = kind.margins > match.margins + CLEAR_LEAD if target.words else False
+            is_out = match.rivals if match.is_placed else match.rivals | (match.fits & ~np.asarray(suits_target_better))
+            if (excluded.noun or excluded.refers_back) and not is_out.any():
+                is_out = self._likeliest(match) & ~np.asarray(suits_target_better)
+        margins = np.where(is_out, np.maximum(match.margins, CLEAR_LEAD), np.minimum(match.margins, NO_FIT))
+        return Grade(denied(margins), ~is_out)
+
+    def _place(self, term: Term, referent: Referent, so_far: Match) -> Grade:
+        seen, weights = self.space(term.is_speakers), so_far.weights
+        landmarks = [self._landmark(landmark) for landmark in term.landmarks]
+        if term.kind == "side":
+            is_last_word = referent.number == "one" and all(each.kind != "extreme" for each in referent.terms)
+            return self._unless_unseen(seen.side(term.way, weights, is_last_word), landmarks)
+        if term.kind == "relation":
+            return self._unless_unseen(seen.relation(term.way, [weights for weights, _ in landmarks]), landmarks)
+        amount, fits = seen.amount(term.way, weights), so_far.fits
+        if term.kind == "comparison":
+            return self._unless_unseen(space.comparison(amount, landmarks[0][0]), landmarks)
+        is_landmark = np.zeros(len(weights), bool)
+        for landmark, _ in landmarks:
+            amount = seen.nearness(landmark) * (1 if term.way == "near" else -1)
+            if np.count_nonzero(landmark >= 0.5) == 1:
+                is_landmark = landmark >= 0.5
+        ranks = range(term.rank, term.rank + (referent.count or 1))
+        grade = space.extreme(amount, weights * ~is_landmark, fits & ~is_landmark, ranks)
+        if referent.number == "all" and not referent.count:  # "the bigger bowls"
+            above_average = amount - weights @ amount / weights.sum()
+            grade = Grade(log_sigmoid(above_average), above_average >= 0)
+        grade = Grade(np.where(is_landmark, np.log(space.LEAST_LIKELY), grade.scores), grade.holds & ~is_landmark)
+        return self._unless_unseen(grade, landmarks)
+
+    def _landmark(self, landmark: Referent) -> tuple[np.ndarray, bool]:
+        """Its weights, and whether it is there at all."""
+        match = self._match(landmark)
+        is_seen = bool(match.fits.any() or self._likeliest(match).any())
+        if not is_seen:
+            self._heard.unseen.append(_name(landmark))
+        return match.weights, is_seen
+
+    def _unless_unseen(self, grade: Grade, landmarks: list[tuple[np.ndarray, bool]]) -> Grade:
+        return Grade(grade.scores, grade.holds & all(is_seen for _, is_seen in landmarks))
+
+    def _likeliest(self, match: Match) -> np.ndarray:
+        return (match.margins == match.margins.max()) & (match.margins > -BENEFIT_OF_DOUBT)
+
+
+def _order(term: Term) -> int:
+    """ "The nearest mug on the left" is the nearest of those on the left."""
+    return ("relation", "comparison", "side", "extreme").index(term.kind)
+
+
+def _name(referent: Referent) -> str:
+    return " ".join([referent.words, *(term.said for term in referent.terms)]).strip() or "it"

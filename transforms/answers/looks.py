@@ -1,0 +1,49 @@
+"""How well the words of one noun phrase suit each candidate."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from wordsight.transforms.grounding.scoring import NO_FIT, Candidates, Scored, Scorer
+from wordsight.transforms.images.hues import SHADES, colour_shares
+from wordsight.transforms.images.pixels import Pixels
+
+COLOUR_PART = "(colour)"
+# With a smaller share of its pixels in a colour, an object is not of that colour, unless the model says that it is.
+LEAST_SHARE = 0.05
+WRONG_COLOUR = -4.0  # in log-odds
+
+
+@dataclass(frozen=True)
+class Looks:
+    """`pixels` is empty for stored frames, whose colours are then left to the model."""
+
+    scorer: Scorer
+    candidates: Candidates
+    pixels: Sequence[Pixels] = ()
+
+    def __len__(self) -> int:
+        return len(self.candidates.logits)
+
+    @cached_property
+    def shares(self) -> dict[str, np.ndarray]:
+        """For each basic colour, how much of each candidate has it."""
+        shares = np.array([colour_shares(pixels) for pixels in self.pixels]).reshape(-1, len(SHADES))
+        return dict(zip(SHADES, shares.T, strict=True))
+
+    def score(self, words: str, colours: Sequence[str] = ()) -> Scored:
+        """A text encoder lets the noun outweigh a colour, so that "black cap" would fit a white one."""
+        scored = self.scorer.score(words, self.candidates)
+        if not (colours and self.pixels and self.scorer.reads_whole_texts) or scored.phrase.taught:
+            return scored
+        is_wrong = np.all([self._lacks(colour) for colour in colours], axis=0)
+        part = np.where(is_wrong, WRONG_COLOUR, 0)
+        margins = np.where(is_wrong, np.minimum(scored.margins + part, NO_FIT), scored.margins)
+        return replace(scored, parts=scored.parts | {COLOUR_PART: part}, scores=scored.scores + part, margins=margins)
+
+    def _lacks(self, colour: str) -> np.ndarray:
+        """The model has the last word, since it may have learnt that a purple cabbage is called red."""
+        is_unseen = self.shares[colour] < LEAST_SHARE
+        return is_unseen & ~self.scorer.score(colour, self.candidates).fits if is_unseen.any() else is_unseen
