@@ -14,8 +14,15 @@ def resampled(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return image.take(rows, axis=0).take(columns, axis=1)
 
 
-def scaled(shape: tuple[int, ...], scale: float) -> tuple[int, int]:
+def shrunk_to(shape: tuple[int, ...], pixels: float) -> tuple[int, int]:
+    """A (height, width) of the same proportions, with no more than about this many pixels."""
+    scale = min(np.sqrt(pixels / (shape[0] * shape[1])), 1)
     return max(round(shape[0] * scale), 1), max(round(shape[1] * scale), 1)
+
+
+def lab(colour: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """An RGB image at another (height, width), in 8-bit Lab, where distances are nearer to those that people see."""
+    return cv2.cvtColor(cv2.resize(colour, shape[::-1], interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
 
 
 def dilated(mask: np.ndarray, radius: int) -> np.ndarray:
@@ -46,10 +53,12 @@ def differences(image: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.
     return lengths(flat.take(first, axis=0).astype(np.float32) - flat.take(second, axis=0))
 
 
-def groups(count: int, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    """A group's number for each of `count` things, given the pairs that belong together."""
-    links = csr_array((np.ones(len(first), bool), (first, second)), shape=(count, count))
-    return connected_components(links, directed=False)[1]
+def joined(labels: np.ndarray, links: list[tuple[int, int]]) -> np.ndarray:
+    """One label for each group of linked labels. 0 stays 0."""
+    count = labels.max() + 1
+    first, second = np.array(links, int).reshape(-1, 2).T
+    graph = csr_array((np.ones(len(links), bool), (first, second)), shape=(count, count))
+    return connected_components(graph, directed=False)[1][labels]
 
 
 def grown(labels: np.ndarray, first: np.ndarray, second: np.ndarray, costs: np.ndarray) -> np.ndarray:

@@ -5,21 +5,26 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from wordsight.transforms.scenes.grids import resampled, scaled
+from wordsight.transforms.scenes.grids import lab, resampled, shrunk_to
 from wordsight.transforms.scenes.table import Table
 
-# Metres across a pixel. Depth cameras resolve nothing finer.
+# Metres across a pixel, unless the noise is larger. Depth cameras resolve nothing finer.
 PIXEL = 0.002
 # A larger patch gets coarser pixels, which bounds the time.
 MOST_PIXELS = 90_000
-# Metres above the table: what is lower cannot be told from it, and what is higher is not on it.
+# What is lower than this many metres, or this many times the noise, cannot be told from the table.
 LOWEST = 0.008
-NOISES = 3.5
+LOWEST_IN_NOISE = 3.5
+# An object's top is this many times as high as that, on this many pixels of the coarse grid.
+CLEARLY = 1.3
+FEWEST_PIXELS = 3
+# Metres above the table, and beyond its outline, within which objects are sought.
 HIGHEST = 0.6
-# Metres by which an object may overhang the table.
 OVERHANG = 0.1
 # Pixels of the coarse grid that are kept around the objects.
 MARGIN = 4
+# The standard deviation of normal noise, over its median size.
+DEVIATION_PER_MEDIAN = 1.48
 
 
 @dataclass(frozen=True)
@@ -30,33 +35,31 @@ class Patch:
     heights: np.ndarray  # (height, width), metres above the table
     raised: np.ndarray  # (height, width) bool, True on what may be an object
     pixel: float  # metres across a pixel, at the objects' median depth
-    noise: float  # metres, the spread of the table's heights
+    noise: float  # metres, the standard deviation of the table's heights
 
 
 def cut_patch(colour: np.ndarray, points: np.ndarray, coarse: np.ndarray, table: Table, focal: float) -> Patch | None:
     """None if nothing rises from the table. `coarse` is `points` on a coarse grid."""
     heights = table.surface.heights(coarse)
     on_table = (coarse[..., 2] > 0) & table.surface.holds(coarse)
-    noise = 1.48 * float(np.median(np.abs(heights[on_table]))) if on_table.any() else 0
-    raised = _raised(coarse, heights, table, noise)
-    _, lumps = cv2.connectedComponents(raised.view(np.uint8))
-    tall = np.bincount(lumps[raised & (heights > 1.5 * lowest(noise))], minlength=lumps.max() + 1) >= 3
-    raised = tall[lumps]
+    noise = DEVIATION_PER_MEDIAN * float(np.median(np.abs(heights[on_table])))
+    raised = _without_ripples(_raised(coarse, heights, table, noise), heights, noise)
     if not raised.any():
         return None
+
     window = _window(raised, points.shape)
-    native = float(np.median(coarse[raised][:, 2])) / focal
-    area = points[window].size / 3
-    scale = min(1, native / PIXEL, np.sqrt(MOST_PIXELS / area))
-    shape = scaled(points[window].shape, scale)
+    full = points[window].shape
+    frame_pixel = float(np.median(coarse[raised][:, 2])) / focal
+    shape = shrunk_to(full, min(full[0] * full[1] * (frame_pixel / max(PIXEL, noise)) ** 2, MOST_PIXELS))
     points = resampled(points[window], shape)
-    colour = cv2.cvtColor(cv2.resize(colour[window], shape[::-1], interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
     heights = table.surface.heights(points)
-    return Patch(window, colour, points, heights, _raised(points, heights, table, noise), native / scale, noise)
+    raised = _raised(points, heights, table, noise)
+    return Patch(window, lab(colour[window], shape), points, heights, raised, frame_pixel * full[1] / shape[1], noise)
 
 
 def lowest(noise: float) -> float:
-    return max(LOWEST, NOISES * noise)
+    """The least height, in metres, that is not the table's."""
+    return max(LOWEST, LOWEST_IN_NOISE * noise)
 
 
 def _raised(points: np.ndarray, heights: np.ndarray, table: Table, noise: float) -> np.ndarray:
@@ -65,8 +68,15 @@ def _raised(points: np.ndarray, heights: np.ndarray, table: Table, noise: float)
     return raised
 
 
+def _without_ripples(raised: np.ndarray, heights: np.ndarray, noise: float) -> np.ndarray:
+    count, lumps = cv2.connectedComponents(raised.view(np.uint8))
+    high_pixels = np.bincount(lumps[raised & (heights > CLEARLY * lowest(noise))], minlength=count)
+    return (high_pixels >= FEWEST_PIXELS)[lumps]
+
+
 def _window(raised: np.ndarray, shape: tuple[int, ...]) -> tuple[slice, slice]:
     left, top, width, height = cv2.boundingRect(raised.view(np.uint8))
     down, across = shape[0] / raised.shape[0], shape[1] / raised.shape[1]
     rows = slice(int(max(top - MARGIN, 0) * down), int((top + height + MARGIN) * down))
-    return rows, slice(int(max(left - MARGIN, 0) * across), int((left + width + MARGIN) * across))
+    columns = slice(int(max(left - MARGIN, 0) * across), int((left + width + MARGIN) * across))
+    return rows, columns

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from wordsight.transforms.scenes.grids import dilated
-from wordsight.transforms.scenes.patch import HIGHEST, Patch, lowest
+from wordsight.transforms.scenes.patch import CLEARLY, HIGHEST, Patch, lowest
 from wordsight.transforms.scenes.table import Table
 
 # Square metres that the smallest object shows to the camera.
@@ -48,8 +48,8 @@ def _is_object(mask: np.ndarray, patch: Patch, table: Table) -> bool:
         return False
     # Lenses and tables warp, so a ripple can rise above the plane, but not above the table beside it.
     around = dilated(mask, SURROUNDINGS) & ~patch.raised & (patch.points[..., 2] > 0)
-    ground = max(np.median(patch.heights[around]), 0) if around.any() else 0
-    return bool(np.percentile(heights, TOP) - min(ground, lowest(patch.noise)) > 1.2 * lowest(patch.noise))
+    ground = np.clip(np.median(patch.heights[around]), 0, lowest(patch.noise)) if around.any() else 0
+    return bool(np.percentile(heights, TOP) - ground > CLEARLY * lowest(patch.noise))
 
 
 def _pushed_back(points: np.ndarray, table: Table) -> np.ndarray:

@@ -7,6 +7,7 @@ import numpy as np
 
 from wordsight.transforms.scenes.surface import FEWEST_POINTS, Surface, fit_plane, largest_plane, tolerance, upness
 
+# Enough for a table, the floor, two walls and a piece of furniture.
 MOST_PLANES = 5
 # A table covers at least this share of the frame.
 SMALLEST_SHARE = 0.02
@@ -20,6 +21,10 @@ FURNITURE_AREA = 0.15
 FLOOR_HANDICAP = 6
 # A stretch of a plane apart from the largest belongs to the same table if it is this many pixels wide.
 WIDE = 6
+# Metres by which a table's outline is simplified.
+OUTLINE_ERROR = 0.003
+# Points within this many tolerances of a plane are left out of later ones, so that its noise makes no second plane.
+CLEARANCE = 1.5
 
 
 @dataclass(frozen=True)
@@ -47,7 +52,7 @@ def find_table(points: np.ndarray) -> Table | None:
             break
         if table := _table_on(plane, points, left):
             tables.append(table)
-        left &= np.abs(plane.heights(points)) > 1.5 * tolerance(points[..., 2])
+        left &= np.abs(plane.heights(points)) > CLEARANCE * tolerance(points[..., 2])
     if not tables:
         return None
     best = max(tables, key=lambda table: table.score)
@@ -70,7 +75,7 @@ def _table_on(plane: Surface, points: np.ndarray, left: np.ndarray) -> Table | N
     on = wide[stretches]
     surface = fit_plane(points[on])
     hull = cv2.convexHull(surface.plan(points[on]))
-    outline = cv2.approxPolyDP(hull, 0.003, closed=True)[:, 0]
+    outline = cv2.approxPolyDP(hull, OUTLINE_ERROR, closed=True)[:, 0]
     if len(outline) < 3:
         return None
     down, across = (np.exp(-0.5 * (np.linspace(-0.5, 0.5, side) / ATTENTION) ** 2) for side in on.shape)
