@@ -53,7 +53,7 @@ def differences(image: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.
     return lengths(flat.take(first, axis=0).astype(np.float32) - flat.take(second, axis=0))
 
 
-def joined(labels: np.ndarray, links: list[tuple[int, int]]) -> np.ndarray:
+def joined(labels: np.ndarray, links: list[tuple[int, int]] | np.ndarray) -> np.ndarray:
     """One label for each group of linked labels. 0 stays 0."""
     count = labels.max() + 1
     first, second = np.array(links, int).reshape(-1, 2).T

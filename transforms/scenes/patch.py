@@ -13,7 +13,7 @@ PIXEL = 0.002
 # A larger patch gets coarser pixels, which bounds the time.
 MOST_PIXELS = 90_000
 # What is lower than this many metres, or this many times the noise, cannot be told from the table.
-LOWEST = 0.008
+LOWEST = 0.006
 LOWEST_IN_NOISE = 3.5
 # An object's top is this many times as high as that, on this many pixels of the coarse grid.
 CLEARLY = 1.3

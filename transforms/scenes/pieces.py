@@ -13,7 +13,7 @@ from wordsight.transforms.scenes.patch import Patch
 
 # Depth is smoothed over this many pixels, but not across steps of this many pixels' widths.
 SMOOTHING = 1.5
-SMOOTHED_STEP = 5
+SMOOTHED_STEP = 4
 # A bend is measured between points this many pixels to either side.
 REACH = 3
 # Cuts are made at bends of this many radians, and at steps of this many pixels' widths.

@@ -11,7 +11,7 @@ STEP = 8
 # Pieces are joined if the mean strength of their seam is below this.
 WEAK = 0.6
 # Every seam is given this many more pixels at full strength, because a short one proves little.
-DOUBT = 5
+DOUBT = 8
 # A piece of fewer square metres than this is unlikely to be an object, so its seams count for less.
 SMALL = 0.0008
 

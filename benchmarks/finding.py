@@ -1,0 +1,107 @@
+"""Finding the objects in real scenes, beside the usual recipe: remove the table's plane, then cluster by depth."""
+
+import csv
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from benchmarks.harness import Bench
+from wordsight.schemas.camera import Camera
+from wordsight.transforms.evaluation.overlap import Overlap, boxes_of, masks_of, match_boxes, overlap
+from wordsight.transforms.scenes.finding import find_objects
+from wordsight.transforms.scenes.grids import joined, neighbours, resampled, shrunk_to
+from wordsight.transforms.scenes.table import find_table
+
+MASKED_FOLDERS = ("osd", "ocid", "ycb")
+# The usual recipe keeps what is between these metres above the table, and parts clusters at this jump in depth.
+PEER_HEIGHTS = (0.01, 0.6)
+PEER_JUMP = 0.02
+PEER_FEWEST_PIXELS = 300
+
+Finder = Callable[[np.ndarray, np.ndarray, Camera], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Scene:
+    folder: Path
+    name: str
+    colour: np.ndarray
+    metres: np.ndarray
+    camera: Camera
+
+    def overlap(self, masks: np.ndarray) -> Overlap:
+        """In osd, pixels with no depth have no label. In ycb, only some of the objects have one."""
+        true = masks_of(cv2.imread(str(self.folder / f"{self.name}_objects.png"), cv2.IMREAD_UNCHANGED))
+        labelled = self.metres > 0 if self.folder.name == "osd" else None
+        return overlap(masks, true, labelled=labelled, ignore_unlabelled=self.folder.name == "ycb")
+
+    def boxes(self) -> np.ndarray:
+        with (self.folder / "boxes.csv").open() as file:
+            rows = [row for row in csv.DictReader(file) if row["scene"] == self.name]
+        return np.array([[int(row[side]) for side in ("left", "top", "right", "bottom")] for row in rows])
+
+
+def scenes_in(folder: Path) -> Iterator[Scene]:
+    camera = Camera.model_validate_json((folder / "camera.json").read_text())
+    for path in sorted(folder.glob("*_colour.png")):
+        name = path.name.removesuffix("_colour.png")
+        colour = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
+        depth = cv2.imread(str(folder / f"{name}_depth.png"), cv2.IMREAD_UNCHANGED)
+        yield Scene(folder, name, colour, (depth * camera.depth_unit).astype(np.float32), camera)
+
+
+def ours(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
+    return find_objects(colour, metres, camera).masks
+
+
+def usual_recipe(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
+    """It is given our RANSAC plane and its outline, so that it never loses by taking the floor for the table."""
+    points = camera.points(metres)
+    table = find_table(resampled(points, shrunk_to(metres.shape, 160 * 120)))
+    if table is None:
+        return np.zeros((0, *metres.shape), bool)
+    heights = table.surface.heights(points)
+    above = (metres > 0) & (heights > PEER_HEIGHTS[0]) & (heights < PEER_HEIGHTS[1])
+    above[above] = table.inset(points[above]) > 0
+
+    pixels = np.cumsum(above).reshape(above.shape) * above  # a label of its own for each
+    first, second = neighbours(above)
+    close = np.abs(metres.take(first) - metres.take(second)) < PEER_JUMP
+    clusters = joined(pixels, np.column_stack([pixels.take(first[close]), pixels.take(second[close])]))
+    return masks_of(clusters * (np.bincount(clusters.ravel()) >= PEER_FEWEST_PIXELS)[clusters])
+
+
+def run(bench: Bench) -> None:
+    cv2.setNumThreads(1)
+    for name, finder in (("ours", ours), ("the usual recipe", usual_recipe)):
+        print(name)
+        found = objects = 0
+        for folder in MASKED_FOLDERS:
+            scenes = list(scenes_in(bench.data / "scenes" / folder))
+            masks, times = _timed(finder, scenes)
+            scores = [scene.overlap(own) for scene, own in zip(scenes, masks, strict=True)]
+            hits, count = sum(score.found for score in scores), sum(score.objects for score in scores)
+            print(f"    {folder:4} F {np.mean([score.f for score in scores]):.3f}, found {hits} of {count}; {times}")
+            found, objects = found + hits, objects + count
+        print(f"    these three: found {found} of {objects}, {found / objects:.0%}")
+
+        scenes = list(scenes_in(bench.data / "scenes/room"))
+        masks, times = _timed(finder, scenes)
+        boxes = [scene.boxes() for scene in scenes]
+        hits = sum(len(match_boxes(boxes_of(own), true)) for own, true in zip(masks, boxes, strict=True))
+        false = sum(map(len, masks)) - hits
+        print(f"    room found {hits} of {sum(map(len, boxes))}, and {false} false; {times}", flush=True)
+
+
+def _timed(finder: Finder, scenes: list[Scene]) -> tuple[list[np.ndarray], str]:
+    """Each scene's masks, and the processor time that they took, summed over threads."""
+    masks, seconds = [], []
+    for scene in scenes:
+        start = time.process_time()
+        masks.append(finder(scene.colour, scene.metres, scene.camera))
+        seconds.append(time.process_time() - start)
+    return masks, f"{np.mean(seconds):.3f} s a frame, at most {max(seconds):.3f} s"
