@@ -5,6 +5,7 @@ import numpy as np
 
 from wordsight.transforms.scenes.grids import dilated
 from wordsight.transforms.scenes.patch import CLEARLY, HIGHEST, Patch, lowest
+from wordsight.transforms.scenes.surface import tolerance
 from wordsight.transforms.scenes.table import Table
 
 # Square metres that the smallest object shows to the camera.
@@ -29,9 +30,10 @@ def standing(labels: np.ndarray, patch: Patch, table: Table) -> np.ndarray:
         if not _is_object(mask, patch, table):
             continue
         points = patch.points[mask]
-        if np.median(table.inset(points)) > 0:
+        margin = np.median(tolerance(points[:, 2]))  # a wall stands on the outline itself, give or take its noise
+        if np.median(table.inset(points)) > margin:
             inside.append(label)
-        elif np.median(table.inset(_pushed_back(points, table))) > 0:
+        elif np.median(table.inset(_pushed_back(points, table))) > margin:
             beside.append(label)
     if beside:
         touched = labels[dilated(np.isin(labels, inside), SURROUNDINGS)]

@@ -69,7 +69,10 @@ def largest_plane(points: np.ndarray) -> Surface | None:
     if not lengths.any():
         return None
     normals, first = normals[lengths > 0] / lengths[lengths > 0, None], first[lengths > 0]
-    distances = np.abs(normals @ sample.T - np.sum(normals * first, axis=1, keepdims=True))
+    # Unlike `@`, einsum wakes no threads, which would spin for longer than so small a product takes.
+    distances = np.abs(
+        np.einsum("ij,jk->ik", normals, sample.T.copy()) - np.sum(normals * first, axis=1, keepdims=True)
+    )
     closeness = np.maximum(1 - distances / tolerance(sample[:, 2]), 0)
     held = sample[closeness[closeness.sum(axis=1).argmax()] > 0]
     for _ in range(3):

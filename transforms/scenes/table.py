@@ -39,7 +39,11 @@ class Table:
         """How many metres inside the outline each of (n, 3) points is, seen from above. Negative outside."""
         sides = np.roll(self.outline, -1, axis=0) - self.outline
         inward = np.stack([-sides[:, 1], sides[:, 0]]) / np.linalg.norm(sides, axis=1)
-        return (inward.T @ self.surface.plan(points).T - np.sum(self.outline * inward.T, axis=1)[:, None]).min(axis=0)
+        across, along = self.surface.plan(points).T.copy()
+        insets = np.full(len(points), np.inf, np.float32)
+        for (x, y), corner in zip(inward.T, self.outline, strict=True):
+            np.minimum(insets, x * (across - corner[0]) + y * (along - corner[1]), out=insets)
+        return insets
 
 
 def find_table(points: np.ndarray) -> Table | None:
