@@ -4,7 +4,8 @@ import cv2
 import numpy as np
 
 from wordsight.transforms.scenes.grids import dilated
-from wordsight.transforms.scenes.patch import HIGHEST, Patch, lowest
+from wordsight.transforms.scenes.patch import CLEARLY, HIGHEST, Patch, lowest
+from wordsight.transforms.scenes.surface import tolerance
 from wordsight.transforms.scenes.table import Table
 
 # Square metres that the smallest object shows to the camera.
@@ -29,9 +30,10 @@ def standing(labels: np.ndarray, patch: Patch, table: Table) -> np.ndarray:
         if not _is_object(mask, patch, table):
             continue
         points = patch.points[mask]
-        if np.median(table.inset(points)) > 0:
+        margin = np.median(tolerance(points[:, 2]))  # a wall stands on the outline itself, give or take its noise
+        if np.median(table.inset(points)) > margin:
             inside.append(label)
-        elif np.median(table.inset(_pushed_back(points, table))) > 0:
+        elif np.median(table.inset(_pushed_back(points, table))) > margin:
             beside.append(label)
     if beside:
         touched = labels[dilated(np.isin(labels, inside), SURROUNDINGS)]
@@ -48,8 +50,8 @@ def _is_object(mask: np.ndarray, patch: Patch, table: Table) -> bool:
         return False
     # Lenses and tables warp, so a ripple can rise above the plane, but not above the table beside it.
     around = dilated(mask, SURROUNDINGS) & ~patch.raised & (patch.points[..., 2] > 0)
-    ground = max(np.median(patch.heights[around]), 0) if around.any() else 0
-    return bool(np.percentile(heights, TOP) - min(ground, lowest(patch.noise)) > 1.2 * lowest(patch.noise))
+    ground = np.clip(np.median(patch.heights[around]), 0, lowest(patch.noise)) if around.any() else 0
+    return bool(np.percentile(heights, TOP) - ground > CLEARLY * lowest(patch.noise))
 
 
 def _pushed_back(points: np.ndarray, table: Table) -> np.ndarray:
