@@ -104,7 +104,7 @@ class Listener:
     def _match(self, referent: Referent, within: Match | None = None) -> Match:
         match = self._by_looks(referent)
         if referent.among:
-            within = self._match(replace(referent.among, number="all"))
+            within = self._group(replace(referent.among, number="all"))
         if within and len(self.looks):
             match = match.narrowed("(among)", Grade(np.log(within.weights + space.LEAST_LIKELY), within.fits))
             match = replace(match, margins=np.minimum(match.margins, np.where(within.fits, SURE, within.margins)))
@@ -116,8 +116,22 @@ class Listener:
         elif referent.terms and len(self.looks):
             match = match.levelled()
             for term in sorted(referent.terms, key=_order):
-                match = match.narrowed(f"({term.said})", self._place(term, referent, match))
+                match = match.narrowed(f"({term.said})", grade := self._place(term, referent, match))
+                if term.kind == "relation" and not match.fits.any() and grade.holds.any():
+                    # Only a few objects stand there, so the same risk of a false fit allows a lower threshold.
+                    leeway = min(-np.log(grade.holds.mean()), BENEFIT_OF_DOUBT)
+                    match = replace(match, margins=match.margins + leeway)
         return match
+
+    def _group(self, referent: Referent) -> Match:
+        """For "the three blue blocks", when more fit: the three that stand closest together."""
+        match = self._match(referent)
+        if (
+            not (self.frame and referent.count and len(self.looks))
+            or np.count_nonzero(match.weights >= 0.5) <= referent.count
+        ):
+            return match
+        return match.narrowed("(together)", self.space().together(referent.count, match.weights))
 
     def _by_looks(self, referent: Referent) -> Match:
         if not referent.words:
@@ -144,7 +158,7 @@ class Listener:
 
     def _place(self, term: Term, referent: Referent, so_far: Match) -> Grade:
         seen, weights = self.space(term.is_speakers), so_far.weights
-        landmarks = [self._landmark(landmark) for landmark in term.landmarks]
+        landmarks = [self._landmark(landmark, term.way == "between") for landmark in term.landmarks]
         if term.kind == "side":
             is_last_word = referent.number == "one" and all(each.kind != "extreme" for each in referent.terms)
             return self._unless_unseen(seen.side(term.way, weights, is_last_word), landmarks)
@@ -166,9 +180,9 @@ class Listener:
         grade = Grade(np.where(is_landmark, np.log(space.LEAST_LIKELY), grade.scores), grade.holds & ~is_landmark)
         return self._unless_unseen(grade, landmarks)
 
-    def _landmark(self, landmark: Referent) -> tuple[np.ndarray, bool]:
-        """Its weights, and whether it is there at all."""
-        match = self._match(landmark)
+    def _landmark(self, landmark: Referent, is_spread: bool) -> tuple[np.ndarray, bool]:
+        """Its weights, and whether it is there at all. `is_spread` says that several of it need not stand together."""
+        match = self._match(landmark) if is_spread else self._group(landmark)
         is_seen = bool(match.fits.any() or self._likeliest(match).any())
         if not is_seen:
             self._heard.unseen.append(_name(landmark))

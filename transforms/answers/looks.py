@@ -11,8 +11,9 @@ from wordsight.transforms.images.hues import SHADES, colour_shares
 from wordsight.transforms.images.pixels import Pixels
 
 COLOUR_PART = "(colour)"
-# With a smaller share of its pixels in a colour, an object is not of that colour, unless the model says that it is.
-LEAST_SHARE = 0.05
+# An object is not of a colour, unless the model says that it is, if a smaller share of its pixels has that colour,
+# or this much less than in another object that fits.
+LEAST_SHARE, FAR_LESS = 0.1, 0.3
 WRONG_COLOUR = -4.0  # in log-odds
 
 
@@ -38,12 +39,13 @@ class Looks:
         scored = self.scorer.score(words, self.candidates)
         if not (colours and self.pixels and self.scorer.reads_whole_texts) or scored.phrase.taught:
             return scored
-        is_wrong = np.all([self._lacks(colour) for colour in colours], axis=0)
+        is_wrong = np.all([self._lacks(colour, scored.fits) for colour in colours], axis=0)
         part = np.where(is_wrong, WRONG_COLOUR, 0)
         margins = np.where(is_wrong, np.minimum(scored.margins + part, NO_FIT), scored.margins)
         return replace(scored, parts=scored.parts | {COLOUR_PART: part}, scores=scored.scores + part, margins=margins)
 
-    def _lacks(self, colour: str) -> np.ndarray:
+    def _lacks(self, colour: str, fits: np.ndarray) -> np.ndarray:
         """The model has the last word, since it may have learnt that a purple cabbage is called red."""
-        is_unseen = self.shares[colour] < LEAST_SHARE
+        shares = self.shares[colour]
+        is_unseen = shares < max(LEAST_SHARE, FAR_LESS * shares[fits].max(initial=0))
         return is_unseen & ~self.scorer.score(colour, self.candidates).fits if is_unseen.any() else is_unseen

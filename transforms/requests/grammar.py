@@ -56,6 +56,7 @@ class Grammar:
     def _compile(self, kind: str, pattern: str) -> _Pattern:
         while (filled := regex.sub(r"\{([a-z_]+)\}", lambda name: self._fragments[name[1]], pattern)) != pattern:
             pattern = filled
+        pattern = regex.sub(r"\(\?<[=!](?=[\w(])", r"\g<0>(?<![^ ])", pattern)
 
         def with_start(meaning: str) -> regex.Pattern[str]:
             alternatives = regex.sub(r"(?<=^|\|)\^(?!\))", meaning, pattern)

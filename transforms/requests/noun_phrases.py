@@ -1,6 +1,6 @@
 """Reading one clause's noun phrases, with their places, landmarks and exclusions."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from wordsight.transforms.requests.grammar import OPPOSITES, Grammar, Token
@@ -42,9 +42,11 @@ class _Draft:
 class Clause:
     """Reads tokens from left to right. Each step takes at least one, so reading always ends."""
 
-    def __init__(self, tokens: list[Token], text: str, grammar: Grammar) -> None:
+    def __init__(self, tokens: list[Token], text: str, grammar: Grammar, describes: bool = False) -> None:
+        """`describes` says that the clause tells of an object that is in hand, as "it is a mug" does."""
         self._tokens, self._text, self._grammar = tokens, text, grammar
         self._position = self._depth = 0
+        self.describes = describes or (self._peek(), self._peek(1)) == ("link", "indefinite")
         self.unread: list[str] = []
         self.wants_each = True
 
@@ -54,7 +56,7 @@ class Clause:
         while self._peek():
             self.wants_each &= self._take().kind != "or"
             found.append(self._noun_phrase("target"))
-        return found
+        return found[:1] + [referent for referent in found[1:] if referent.is_named]
 
     def _peek(self, ahead: int = 0) -> str:
         """A coming token's kind, or "" past the end."""
@@ -90,15 +92,14 @@ class Clause:
         return kind in (*JOINERS, "except")
 
     def _starts_another(self, draft: _Draft) -> bool:
-        """Whether a second object is asked for. "A fruit and a snack" describes one, as "the bowl, the red one" does."""
+        """Whether a second object is asked for. "The bowl, the red one" and "it is a fruit and a snack" name one."""
         coming = [token.kind for token in self._tokens[self._position + 1 :]]
-        if not draft.has_head or draft.in_detail or not coming:
+        if not draft.has_head or draft.in_detail or self.describes or self._tokens[0].kind == "link" or not coming:
             return False
         is_taught = self._tokens[self._position + 1].is_taught
         if self._peek() == "comma":
             return coming[0] == "definite" and "and" in coming and "one" not in coming and self._peek(2) == "word"
-        is_described = self._tokens[0].kind == "link"
-        return not is_described and (is_taught or coming[0] in DETERMINERS) and self._peek(2) != "extreme"
+        return (is_taught or coming[0] in DETERMINERS) and self._peek(2) != "extreme"
 
     def _read(self, token: Token, draft: _Draft) -> None:
         kind = token.kind
@@ -108,13 +109,13 @@ class Clause:
             self._read_determiner(token, draft)
         elif kind in PRONOUNS:
             self._read_pronoun(token, draft)
-        elif kind in ("not", "except"):
+        elif kind in ("not", "except") or (kind == "but" and self._means_except(draft)):
             self._read_exclusions(token, draft)
         elif kind in ("anchor", "than"):
             self._read_anchor(token, draft)
-        elif kind == "among" and not draft.in_detail and self._picks_from_group(draft):
+        elif kind == "among" and not self._in_detail(draft) and self._picks_from_group(draft):
             draft.referent.among = self._noun_phrase("landmark") if self._peek() else None
-        elif kind == "unknown" or (kind == "weak_unknown" and not draft.in_detail):
+        elif kind == "unknown" or (kind == "weak_unknown" and not self._in_detail(draft)):
             self._pass_over(token)
         elif kind in JOINERS or kind == "link":
             self._read_joiner(token, draft)
@@ -158,10 +159,15 @@ class Clause:
             if token.text.endswith(" of"):
                 draft.words.append(token)
         elif kind == "every":
-            referent.number, referent.is_named = "all", not self._peek() or self._peek() == "except"
+            referent.number, referent.is_named = "all", self._peek() in ("", "except", "but")
         elif kind == "count":
             is_exact = draft.is_definite or token.text.startswith("both") or referent.number == "all"
             referent.number, referent.count = "all" if is_exact else "any", token.number
+            is_joined = self._text[token.span.stop : token.span.stop + 1] == "-"
+            if is_joined or (token.text.isdigit() and not self._is_several(self._tokens[self._position :])):
+                # "The 3 ring binder" is one binder.
+                referent.number, referent.count = "one" if draft.is_definite else "any", None
+                self._add_word(replace(token, kind="word"), draft)
         elif kind == "other":
             referent.is_other = True
 
@@ -177,7 +183,7 @@ class Clause:
                 referent.number = "any"
             elif kind in ("things", "ones", "everything") and not referent.count:
                 referent.number = "all"
-        if self._peek() in ("use", "with") or (self._peek() == "link" and self._peek(1) == "use"):
+        if self._peek() in ("use", "with") or (self._peek() in ("link", "definite") and self._peek(1) == "use"):
             draft.words.append(token)  # "something to drink from" reads best whole
 
     def _read_place(self, token: Token, draft: _Draft) -> None:
@@ -204,12 +210,15 @@ class Clause:
 
     def _is_part_of_description(self, token: Token, draft: _Draft) -> bool:
         """As in "with a label on the front", "with a stem on top of it" and "something to put on the stove"."""
+        in_detail = self._in_detail(draft)
         if token.kind == "weak_relation":
-            is_loose = self._peek() == "indefinite" and not draft.is_definite
-            return draft.in_detail or is_loose
+            return in_detail or (self._peek() == "indefinite" and not draft.is_definite and token.way == "on")
         if token.kind == "relation":
-            return draft.in_detail and token.way in ("top", "on", "under", "middle")
-        return draft.in_detail and token.way not in ("left", "right", "near", "far", "")
+            return in_detail and token.way in ("top", "on", "under", "middle")
+        return in_detail and token.way not in ("left", "right", "near", "far", "")
+
+    def _in_detail(self, draft: _Draft) -> bool:
+        return draft.in_detail or (self.describes and draft.role == "target")
 
     def _count(self, term: Term, draft: _Draft) -> None:
         """Gives a waiting ordinal to the term that says which way to count."""
@@ -225,7 +234,9 @@ class Clause:
             self._add_landmarks(term, token)
         if term.landmarks:
             draft.referent.terms.append(term)
-        while way != "between" and self._peek() == "and" and self._peek(1) == "indefinite":  # "by a mug and a bowl"
+        while (
+            way != "between" and self._peek() == "and" and self._peek(1) in ("indefinite", "other")
+        ):  # "by a mug and a bowl"
             draft.referent.terms.append(further := Term("relation", way, token.text, token.is_speakers))
             self._add_landmarks(further, self._take())
 
@@ -260,7 +271,9 @@ class Clause:
             said = term.said
             self._add_landmarks(term, token)
             term.said = f"{said.strip()} {term.said}"
-        elif not names_person:  # "bring it to me" says nothing of it
+        elif draft.is_definite and not draft.in_detail and token.text == "to":  # where to take it
+            self._noun_phrase("landmark")
+        elif not names_person:
             draft.in_detail = True
             self._add_word(token, draft)
 
@@ -270,23 +283,30 @@ class Clause:
             excluded = self._noun_phrase("exclusion")
             if excluded.is_named or excluded.terms or excluded.words:
                 draft.referent.excluded.append(excluded)
-            is_list = token.kind == "except" or self._peek() == "and"
+            is_list = token.kind != "not" or self._peek() == "and"
             goes_on = self._peek() == "or" or (is_list and self._peek() in ("and", "comma") and self._lists_another())
             if not goes_on:
                 return
             self._take()
+
+    def _means_except(self, draft: _Draft) -> bool:
+        """As "but" does in "all the mugs but the red one"."""
+        is_several = draft.referent.number == "all" or (draft.referent.number == "any" and not draft.is_singular)
+        is_bare = not draft.words and not draft.referent.terms  # "anything but red"
+        return is_several and not draft.referent.excluded and (is_bare or self._peek() in DETERMINERS)
 
     def _lists_another(self) -> bool:
         return self._peek(1) in (*DETERMINERS, "or") or (self._peek(1) == "and" and self._peek(2) in DETERMINERS)
 
     def _picks_from_group(self, draft: _Draft) -> bool:
         """As in "the smaller of the bowls" and "one of the bowls", but not "the lid of the jar"."""
-        coming = self._tokens[self._position : self._position + 6]
-        is_several = any(
-            token.kind in ("count", "things", "ones") or self._grammar.singular(token.text) != token.text
-            for token in coming
-        )
-        return not draft.naming or is_several or not coming
+        return not draft.naming or self._is_several(self._tokens[self._position : self._position + 6])
+
+    def _is_several(self, coming: list[Token]) -> bool:
+        """Whether these tokens hold a plural, or no noun at all, as after "both"."""
+        words = [token.text for token in coming if token.kind == "word"]
+        is_counted = any(token.kind in ("count", "things", "ones") for token in coming)
+        return is_counted or not words or any(self._grammar.singular(word) != word for word in words)
 
     def _pass_over(self, token: Token) -> None:
         """What an unknown relation names must not be taken for the target's own words."""

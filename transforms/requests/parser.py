@@ -80,11 +80,15 @@ class _Discourse:
         self._text, self._grammar = text, grammar
         self._asked = Request([])
         self._is_firm = False  # whether a verb has asked for the targets, which were otherwise only spoken of
+        self._is_describing = False
         self._forbidden: list[Referent] = []
         self._setting = Referent()  # places and exclusions that came before any object, as in "on your left, take"
 
     def hear(self, sentence: _Sentence) -> None:
-        clause = Clause(sentence.tokens, self._text, self._grammar)
+        if self._is_describing and sentence.mood == "mention":  # "This is a mug. There is a logo on it."
+            sentence = replace(sentence, mood="state")
+        clause = Clause(sentence.tokens, self._text, self._grammar, self._is_describing and sentence.mood == "state")
+        self._is_describing = clause.describes and not self._is_firm
         heard, asked = clause.referents(), self._asked
         first, previous = heard[0], asked.targets[-1] if asked.targets else None
         self._fill_in_landmarks(first, previous)
@@ -120,6 +124,11 @@ class _Discourse:
         for target in self._asked.targets:
             target.absorb(self._setting)
             target.excluded += self._forbidden
+            # Nobody can see what "that one" points at, which matters only if nothing else says what is wanted.
+            pointed_at = [each for each in target.excluded if each.refers_back and not (each.words or each.terms)]
+            target.excluded = [each for each in target.excluded if each not in pointed_at]
+            if pointed_at and not (target.words or target.terms):
+                self._asked.unread.append("that one")
             # In "not the yellow bowl, the other one", the other one is a bowl too.
             for excluded in target.excluded:
                 if target.refers_back and not target.words and (excluded.terms or excluded.words != excluded.noun):

@@ -63,8 +63,11 @@ def in_image(masks: np.ndarray, points: np.ndarray | None = None) -> Layout:
 def on_surface(masks: np.ndarray, points: np.ndarray, surface: Surface, camera: Camera) -> Layout:
     """`points` is the frame's, from `Camera.points`."""
     boxes, axes = boxes_of(masks), _ground_axes(surface)
+    # Boxes overlap, and what two of them share may be either's.
+    unshared = masks & (masks.sum(0, dtype=np.uint8) == 1)
     extents = []
-    for mask, (left, top, right, bottom) in zip(masks, boxes, strict=True):
+    for whole, mask, (left, top, right, bottom) in zip(masks, unshared, boxes, strict=True):
+        mask = mask if 2 * np.count_nonzero(mask) > np.count_nonzero(whole) else whole
         own = _own_points(points[top:bottom, left:right], mask[top:bottom, left:right], surface, camera)
         if len(own) < FEWEST_POINTS:
             own = _standing_points((left, top, right, bottom), surface, camera)

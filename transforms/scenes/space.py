@@ -103,6 +103,16 @@ class Space:
         # The only mug is not "on the right" if it stands on the left.
         return Grade(-SIDE_SLOPE * np.minimum(behind, 1.5), (along > members.mean() + 1e-9) | (past_half > -spread / 6))
 
+    def together(self, count: int, weights: np.ndarray) -> Grade:
+        """The `count` objects of the kind that stand closest together. Groups nearly as close are graded lower."""
+        apart = np.where(weights >= 0.5, _distances(self.places), np.inf)
+        groups = np.argsort(apart, axis=1, kind="stable")[weights >= 0.5, :count]
+        spans = np.array([apart[np.ix_(group, group)].mean() for group in groups])
+        scores = np.full(len(weights), np.log(LEAST_LIKELY))
+        for group, span in zip(groups, spans, strict=True):
+            scores[group] = np.maximum(scores[group], 2 * (spans.min() - span))
+        return Grade(scores, scores > -1)
+
     def relation(self, way: str, landmarks: list[np.ndarray]) -> Grade:
         """Each landmark is given as weights. It holds if it does for any object with a weight of a half or more."""
         if way == "between":

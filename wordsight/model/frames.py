@@ -34,7 +34,7 @@ def read_frame(
     """`settings` and `focal_length` stand in for a camera that is not given."""
     if depth is None and objects is None:
         raise WordsightError(
-            "finding objects needs depth; give the frame's depth, or give your own label image, masks or boxes as objects"
+            "finding objects needs depth; give the frame's depth, or your own label image, masks or boxes as objects"
         )
     known = None if camera is None else read_camera(camera)
     unit = known.depth_unit if known and "depth_unit" in known.model_fields_set else settings.depth_unit

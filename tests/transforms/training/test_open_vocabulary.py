@@ -8,8 +8,10 @@ import pytest
 
 from tests.helpers import COLOURS, SHAPES, generated, settings
 from tests.transforms.training.test_recipe import held_out, trials_of, with_texts
+from wordsight.transforms.answers.decision import decide
+from wordsight.transforms.answers.listener import Listener
+from wordsight.transforms.answers.looks import Looks
 from wordsight.transforms.evaluation import heldout
-from wordsight.transforms.grounding.decision import decide
 from wordsight.transforms.grounding.open_scoring import OpenScorer
 from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import tokeniser_for
@@ -99,7 +101,8 @@ def test_find_knows_words_that_it_was_not_trained_on(phrase, status, indices):
     fitted = fit_to_publish(data, CHOICE)
     scorer = OpenScorer(fitted.classifiers, tokeniser_for(data.config), fitted.memory, fitted.blend, embed)
     rows = [list(data.frame_ids).index(name) for name in ("ball_0_0", "ball_1_0", "box_2_0")]
-    answer = decide(scorer.score(phrase, scorer.see(data.vectors[rows], data.has_depth[rows])))
+    listener = Listener(Looks(scorer, scorer.see(data.vectors[rows], data.has_depth[rows])), None)
+    answer = decide(listener.hear(phrase), listener)
     assert (answer.status, sorted(answer.indices)) == (status, indices)
 
 
