@@ -11,9 +11,10 @@ import numpy as np
 
 from benchmarks.harness import Bench
 from wordsight.schemas.camera import Camera
-from wordsight.transforms.evaluation.overlap import Overlap, boxes_of, masks_of, match_boxes, overlap
+from wordsight.transforms.evaluation.overlap import Overlap, masks_of, match_boxes, overlap
 from wordsight.transforms.scenes.finding import find_objects
 from wordsight.transforms.scenes.grids import joined, neighbours, resampled, shrunk_to
+from wordsight.transforms.scenes.layout import boxes_of
 from wordsight.transforms.scenes.table import find_table
 
 MASKED_FOLDERS = ("osd", "ocid", "ycb")
@@ -51,7 +52,12 @@ def scenes_in(folder: Path) -> Iterator[Scene]:
         name = path.name.removesuffix("_colour.png")
         colour = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
         depth = cv2.imread(str(folder / f"{name}_depth.png"), cv2.IMREAD_UNCHANGED)
-        yield Scene(folder, name, colour, (depth * camera.depth_unit).astype(np.float32), camera)
+        yield Scene(folder, name, colour, to_the_millimetre(depth * camera.depth_unit), camera)
+
+
+def to_the_millimetre(metres: np.ndarray) -> np.ndarray:
+    """Depth as the product gives it to the finder."""
+    return np.rint(metres * 1000).astype(np.float32) / 1000
 
 
 def ours(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:

@@ -51,16 +51,6 @@ def overlap(
     return Overlap(float(scene_f), int(np.sum(own_f >= FOUND_F)), int(np.count_nonzero(true_areas)))
 
 
-def boxes_of(masks: np.ndarray) -> np.ndarray:
-    """(n, 4): left, top, right and bottom, the last two just outside the mask. An empty mask's are all 0."""
-    boxes = np.zeros((len(masks), 4), int)
-    for box, mask in zip(boxes, masks, strict=True):
-        rows, columns = np.flatnonzero(mask.any(axis=1)), np.flatnonzero(mask.any(axis=0))
-        if len(rows):
-            box[:] = columns[0], rows[0], columns[-1] + 1, rows[-1] + 1
-    return boxes
-
-
 def box_ious(first: np.ndarray, second: np.ndarray) -> np.ndarray:
     """(len(first), len(second)): the area that two boxes share, over the area that they cover."""
     starts = np.maximum(first[:, None, :2], second[None, :, :2])

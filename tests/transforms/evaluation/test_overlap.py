@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from wordsight.transforms.evaluation.overlap import Overlap, box_ious, boxes_of, masks_of, match_boxes, overlap
+from wordsight.transforms.evaluation.overlap import Overlap, box_ious, masks_of, match_boxes, overlap
+from wordsight.transforms.scenes.layout import boxes_of
 
 
 def row(labels):

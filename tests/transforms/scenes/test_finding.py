@@ -3,10 +3,11 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks.finding import ours, scenes_in
+from benchmarks.finding import ours, scenes_in, to_the_millimetre
 from wordsight.schemas.camera import Camera
-from wordsight.transforms.evaluation.overlap import boxes_of, masks_of, match_boxes, overlap
+from wordsight.transforms.evaluation.overlap import masks_of, match_boxes, overlap
 from wordsight.transforms.scenes.finding import find_objects
+from wordsight.transforms.scenes.layout import boxes_of
 from wordsight.transforms.scenes.surface import surface_under
 
 # Boxes by two corners, in metres: x to the right, y ahead and z up from the table's top.
@@ -49,7 +50,7 @@ def render(objects, furniture=ROOM, size=(640, 480), focal=525, distance=1.0, pi
     seen, depth = np.argmin(depths, axis=0), np.nan_to_num(np.min(depths, axis=0), posinf=0)
     random = np.random.default_rng(0)
     colour = random.integers(0, 256, (len(depths), 3), np.uint8)[seen]
-    metres = np.float32(depth + noise * depth**2 * random.standard_normal(depth.shape))
+    metres = to_the_millimetre(depth + noise * depth**2 * random.standard_normal(depth.shape))
     return Rendered(colour, metres, camera, masks_of((seen + 1) * (seen < len(objects))), axes[:, 2], eye[2])
 
 
