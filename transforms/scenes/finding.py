@@ -13,6 +13,7 @@ from wordsight.transforms.scenes.outlines import outlined
 from wordsight.transforms.scenes.patch import cut_patch
 from wordsight.transforms.scenes.pieces import cut_pieces
 from wordsight.transforms.scenes.seams import join_seams
+from wordsight.transforms.scenes.shells import join_shells
 from wordsight.transforms.scenes.standing import standing
 from wordsight.transforms.scenes.surface import Surface
 from wordsight.transforms.scenes.table import find_table
@@ -47,9 +48,11 @@ def find_objects(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> Foun
     if patch is None:
         return Found(nothing, table.surface)
 
-    labels = join_seams(cut_pieces(patch), patch)
+    pieces = cut_pieces(patch)
+    labels = join_seams(pieces, patch)
     labels = join_bodies(labels, patch, table.surface)
     labels = join_attachments(labels, patch, table.surface)
+    labels = join_shells(labels, pieces.points, patch, table.surface)
     labels = standing(labels, patch, table)
     masks = _left_to_right(outlined(labels, patch, colour, points, table.surface))
 
