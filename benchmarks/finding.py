@@ -22,6 +22,9 @@ MASKED_FOLDERS = ("osd", "ocid", "ycb")
 PEER_HEIGHTS = (0.01, 0.6)
 PEER_JUMP = 0.02
 PEER_FEWEST_PIXELS = 300
+# The share of depth readings that a perturbed copy loses, and the size of an enlarged one.
+DROPPED_SHARE = 0.1
+ENLARGEMENT = 1.5
 
 Finder = Callable[[np.ndarray, np.ndarray, Camera], np.ndarray]
 
@@ -64,6 +67,38 @@ def ours(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
     return find_objects(colour, metres, camera).masks
 
 
+def mirrored(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
+    flipped = camera.model_copy(update={"cx": metres.shape[1] - 1 - camera.cx})
+    return ours(colour[:, ::-1], metres[:, ::-1], flipped)[:, :, ::-1]
+
+
+def halved(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
+    small = camera.model_copy(update={name: getattr(camera, name) / 2 for name in ("fx", "fy", "cx", "cy")})
+    return ours(colour[::2, ::2], metres[::2, ::2], small).repeat(2, axis=1).repeat(2, axis=2)
+
+
+def with_depth(noise: float = 0, dropped: float = 0, scale: float = 1) -> Finder:
+    """Our finder, on depth that is scaled, gains these metres of noise, and loses this share of its readings."""
+
+    def finder(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
+        random = np.random.default_rng(0)
+        changed = scale * metres + random.normal(0, noise, metres.shape)
+        kept = (metres > 0) & (random.random(metres.shape) >= dropped)
+        return ours(colour, to_the_millimetre(changed * kept), camera)
+
+    return finder
+
+
+# Each perturbs a frame, and gives our masks for the frame as it was.
+PERTURBED: dict[str, Finder] = {
+    "mirrored": mirrored,
+    "half size": halved,
+    "dropped pixels": with_depth(dropped=DROPPED_SHARE),
+    **{f"{noise} mm of noise": with_depth(noise=noise / 1000) for noise in (1, 2, 3, 4)},
+    "larger and further": with_depth(scale=ENLARGEMENT),
+}
+
+
 def usual_recipe(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.ndarray:
     """It is given our RANSAC plane and its outline, so that it never loses by taking the floor for the table."""
     points = camera.points(metres)
@@ -83,6 +118,7 @@ def usual_recipe(colour: np.ndarray, metres: np.ndarray, camera: Camera) -> np.n
 
 def run(bench: Bench) -> None:
     cv2.setNumThreads(1)
+    room = list(scenes_in(bench.data / "scenes/room"))
     for name, finder in (("ours", ours), ("the usual recipe", usual_recipe)):
         print(name)
         found = objects = 0
@@ -95,12 +131,23 @@ def run(bench: Bench) -> None:
             found, objects = found + hits, objects + count
         print(f"    these three: found {found} of {objects}, {found / objects:.0%}")
 
-        scenes = list(scenes_in(bench.data / "scenes/room"))
-        masks, times = _timed(finder, scenes)
-        boxes = [scene.boxes() for scene in scenes]
-        hits = sum(len(match_boxes(boxes_of(own), true)) for own, true in zip(masks, boxes, strict=True))
-        false = sum(map(len, masks)) - hits
-        print(f"    room found {hits} of {sum(map(len, boxes))}, and {false} false; {times}", flush=True)
+        _print_room("room", finder, room)
+    print("ours, on perturbed copies of room")
+    for name, finder in PERTURBED.items():
+        _print_room(f"{name}:", finder, room)
+
+
+def found_and_false(masks: list[np.ndarray], scenes: list[Scene]) -> tuple[int, int]:
+    """How many of the scenes' masks match a labelled box, and how many match none."""
+    found = sum(len(match_boxes(boxes_of(own), scene.boxes())) for own, scene in zip(masks, scenes, strict=True))
+    return found, sum(map(len, masks)) - found
+
+
+def _print_room(title: str, finder: Finder, scenes: list[Scene]) -> None:
+    masks, times = _timed(finder, scenes)
+    found, false = found_and_false(masks, scenes)
+    objects = sum(len(scene.boxes()) for scene in scenes)
+    print(f"    {title} found {found} of {objects}, and {false} false; {times}", flush=True)
 
 
 def _timed(finder: Finder, scenes: list[Scene]) -> tuple[list[np.ndarray], str]:

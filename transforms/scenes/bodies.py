@@ -48,7 +48,7 @@ def _one_vessel(one: Part, other: Part) -> bool:
     if abs(one.top - other.top) > LEVEL and one.contrast(other) > VESSEL_CONTRAST:
         return False
     plan, heights = np.vstack([one.plan, other.plan]).astype(float), np.concatenate([one.heights, other.heights])
-    centre, errors = _fit_round(plan, heights)
+    centre, errors = fit_round(plan, heights)
     beyond = (plan - centre) @ centre > 0  # the camera is above the plan's origin
     split = [len(one.plan)]
     return bool(
@@ -58,7 +58,7 @@ def _one_vessel(one: Part, other: Part) -> bool:
     )
 
 
-def _fit_round(plan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def fit_round(plan: np.ndarray, heights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The axis of the best shape whose squared radius is a quadratic in height, and each point's metres from it."""
     middle = plan.mean(axis=0)
     plan, heights = plan - middle, heights - heights.mean()

@@ -16,7 +16,7 @@ from wordsight.transforms.scenes.surface import Surface, largest_plane
 SAMPLE = 300
 # Parts are compared in pairs, so only this many of the largest are looked at.
 MOST_PARTS = 80
-# A part's top is this percentile of its heights.
+# A part's top is this percentile of its heights, and its bottom is as far from the other end.
 TOP = 97
 # The weights of Lab's channels. Lightness counts for less, because it changes with the shading.
 CHANNEL_WEIGHTS = (0.4, 1, 1)
@@ -27,7 +27,8 @@ class Part:
     label: int
     area: float  # square metres, as shown to the camera
     thickness: float  # metres across the largest disc that fits in its mask
-    top: float  # metres above the table
+    bottom: float  # metres above the table
+    top: float
     colour: np.ndarray  # (3,) weighted Lab
     pixels: np.ndarray  # (n, 2) rows and columns of the sample
     points: np.ndarray  # (n, 3)
@@ -79,6 +80,7 @@ def _part(label: int, window: tuple[slice, slice], labels: np.ndarray, patch: Pa
         label=label,
         area=len(pixels) * patch.pixel**2,
         thickness=2 * radius * patch.pixel,
+        bottom=float(np.percentile(heights, 100 - TOP)),
         top=float(np.percentile(heights, TOP)),
         colour=patch.colour[*sample.T].mean(axis=0) * CHANNEL_WEIGHTS,
         pixels=sample,

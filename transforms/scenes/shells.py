@@ -1,11 +1,12 @@
 """Joining thin shells to the objects whose colour they continue: a stretch of a mug's wall, or a cap's brim.
 
-A solid thing shows a level top, or both a top and sides. A shell shows only one of them, so it is no object of its own.
+A shell has no level top. It also has no sides to stand on, or no ground of its own, so it cannot be an object itself.
 """
 
 import cv2
 import numpy as np
 
+from wordsight.transforms.scenes.bodies import fit_round
 from wordsight.transforms.scenes.grids import dilated, eroded, joined, lengths
 from wordsight.transforms.scenes.part import CHANNEL_WEIGHTS, Part, near_pairs, parts_of
 from wordsight.transforms.scenes.patch import Patch
@@ -28,17 +29,25 @@ HIDDEN_GAP = 0.09
 LEVEL_SLOPE = 20
 TOP_SLOPE = 41
 SIDE_SLOPE = 63
-# A wall has less than this share of top, and its vessel less than this share that is level.
-WALL_TOP = 0.25
+# A shell, and a vessel, are level on less than these shares of what they show. More would be a lid.
+SHELL_LEVEL = 0.3
 VESSEL_LEVEL = 0.15
-# It reaches the vessel's rim, to within this share of its height.
-RIM_SLACK = 0.15
-# Seen from above, its median point is within this many radii of the vessel's centre. A neighbour's is about two.
-VESSEL_RADII = 1.3
-# A brim has less than these shares of side and of level top, and is lower than this share of its object.
+# A brim has less than this share of side, and is lower than this share of its object.
 BRIM_SIDE = 0.1
-BRIM_LEVEL = 0.3
 BRIM_HEIGHT = 0.5
+# A vessel's radius is at most this many times its half-width. Anything flatter has no axis to speak of.
+FLATTEST = 1.5
+# A stretch of wall is within this many radii of the axis, and has less than this share of top, unlike a ball in a bowl.
+WALL_RADII = 1.2
+WALL_TOP = 0.25
+# More than this share of its height is beside its vessel, unlike that of a thing stacked on it.
+WALL_BESIDE = 0.5
+# A stretch of rim, with any handle, is between these radii from the axis. A like vessel that touches is beyond two.
+RIM_RADII = (1, 1.8)
+# It is level with its vessel's top, to within this share of the vessel's height.
+RIM_SLACK = 0.15
+# It hangs clear of the table by this share of that height, unlike a cup that stands before a pot.
+RIM_CLEARANCE = 0.22
 
 
 def join_shells(labels: np.ndarray, smoothed: np.ndarray, patch: Patch, surface: Surface) -> np.ndarray:
@@ -51,9 +60,8 @@ def join_shells(labels: np.ndarray, smoothed: np.ndarray, patch: Patch, surface:
         mask, owner_mask = labels == part.label, labels == owner.label
         if not _continues(mask, owner_mask, patch.colour):
             continue
-        own, owners_slopes = slopes[_inner(mask)], slopes[_inner(owner_mask)]
-        is_shell = _is_brim(part, owner, own) or _is_wall(part, owner, own, owners_slopes)
-        if is_shell and owner.distance(part) < (HIDDEN_GAP if _is_scrap(part, owner) else GAP):
+        is_shell = _is_shell(part, owner, slopes[_inner(mask)], slopes[_inner(owner_mask)])
+        if is_shell and owner.distance(part) < (HIDDEN_GAP if part.area < SCRAP_SHARE * owner.area else GAP):
             owners.setdefault(part.label, []).append((part.contrast(owner), owner.label))
     return joined(labels, [(label, min(candidates)[1]) for label, candidates in owners.items()])
 
@@ -67,28 +75,42 @@ def _continues(mask: np.ndarray, owner_mask: np.ndarray, colour: np.ndarray) -> 
     return bool(lengths(step * CHANNEL_WEIGHTS) < SEAM_CONTRAST)
 
 
-def _is_scrap(part: Part, owner: Part) -> bool:
-    return part.area < SCRAP_SHARE * owner.area
+def _is_shell(part: Part, owner: Part, slopes: np.ndarray, owner_slopes: np.ndarray) -> bool:
+    if np.mean(slopes < LEVEL_SLOPE) > SHELL_LEVEL:
+        return False
+    if _is_brim(part, owner, slopes):
+        return True
+    if np.mean(owner_slopes < LEVEL_SLOPE) > VESSEL_LEVEL:
+        return False
+    radii = _radii_from_axis(part, owner)
+    return _is_wall(part, owner, slopes, radii) or _is_rim(part, owner, radii)
 
 
 def _is_brim(part: Part, owner: Part, slopes: np.ndarray) -> bool:
-    """Whether it is a low, sloping sheet, with no sides to stand on."""
-    return bool(
-        part.top < BRIM_HEIGHT * owner.top
-        and np.mean(slopes > SIDE_SLOPE) < BRIM_SIDE
-        and np.mean(slopes < LEVEL_SLOPE) < BRIM_LEVEL
+    return bool(part.top < BRIM_HEIGHT * owner.top and np.mean(slopes > SIDE_SLOPE) < BRIM_SIDE)
+
+
+def _is_wall(part: Part, owner: Part, slopes: np.ndarray, radii: float) -> bool:
+    beside = (part.heights > owner.bottom) & (part.heights < owner.top)
+    return bool(radii < WALL_RADII and np.mean(slopes < TOP_SLOPE) < WALL_TOP and beside.mean() > WALL_BESIDE)
+
+
+def _is_rim(part: Part, owner: Part, radii: float) -> bool:
+    return (
+        RIM_RADII[0] < radii < RIM_RADII[1]
+        and abs(part.top - owner.top) < RIM_SLACK * owner.top
+        and part.bottom > RIM_CLEARANCE * owner.top
     )
 
 
-def _is_wall(part: Part, owner: Part, slopes: np.ndarray, owners_slopes: np.ndarray) -> bool:
-    """Whether it is a sheet with no top, which takes up the same ground as an owner with no lid."""
-    centre, radius = cv2.minEnclosingCircle(owner.plan)
-    return bool(
-        np.mean(slopes < TOP_SLOPE) < WALL_TOP
-        and np.mean(owners_slopes < LEVEL_SLOPE) < VESSEL_LEVEL
-        and (abs(part.top - owner.top) < RIM_SLACK * owner.top or _is_scrap(part, owner))
-        and np.median(lengths(part.plan - centre)) < VESSEL_RADII * radius
-    )
+def _radii_from_axis(part: Part, owner: Part) -> float:
+    """The part's median distance from the owner's upright axis, over the owner's own. Infinite if it has no axis."""
+    axis, _ = fit_round(owner.plan.astype(float), owner.heights)
+    radius = np.median(lengths(owner.plan - axis))
+    _, half_width = cv2.minEnclosingCircle(owner.plan)
+    if not 0 < radius < FLATTEST * half_width:
+        return np.inf
+    return float(np.median(lengths(part.plan - axis)) / radius)
 
 
 def _slopes(points: np.ndarray, surface: Surface) -> np.ndarray:

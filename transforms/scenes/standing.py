@@ -18,6 +18,8 @@ TOWERING = 0.97
 TOP = 90
 # Pixels of table around an object that it is compared with.
 SURROUNDINGS = 4
+# An object at the table's edge is mostly inside the outline, and clearly so at this percentile of its points.
+INNERMOST = 90
 # Metres by which a pile of objects may hide the table's near edge.
 HIDDEN_EDGE = 0.1
 
@@ -31,7 +33,8 @@ def standing(labels: np.ndarray, patch: Patch, table: Table) -> np.ndarray:
             continue
         points = patch.points[mask]
         margin = np.median(tolerance(points[:, 2]))  # a wall stands on the outline itself, give or take its noise
-        if np.median(table.inset(points)) > margin:
+        insets = table.inset(points)
+        if np.median(insets) > 0 and np.percentile(insets, INNERMOST) > margin:
             inside.append(label)
         elif np.median(table.inset(_pushed_back(points, table))) > margin:
             beside.append(label)

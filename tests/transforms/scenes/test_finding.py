@@ -3,11 +3,10 @@ from dataclasses import dataclass
 import numpy as np
 import pytest
 
-from benchmarks.finding import ours, scenes_in, to_the_millimetre
+from benchmarks.finding import PERTURBED, found_and_false, mirrored, ours, scenes_in, to_the_millimetre
 from wordsight.schemas.camera import Camera
-from wordsight.transforms.evaluation.overlap import masks_of, match_boxes, overlap
+from wordsight.transforms.evaluation.overlap import masks_of, overlap
 from wordsight.transforms.scenes.finding import find_objects
-from wordsight.transforms.scenes.layout import boxes_of
 from wordsight.transforms.scenes.surface import surface_under
 
 # Boxes by two corners, in metres: x to the right, y ahead and z up from the table's top.
@@ -19,6 +18,39 @@ ROOM = [FLOOR, WALL, TABLE, CRATE_ON_FLOOR]
 LEFT = ((-0.3, -0.05, 0), (-0.2, 0.05, 0.15))
 BASE = ((-0.05, -0.1, 0), (0.2, 0.1, 0.06))
 ON_BASE = ((0.07, -0.03, 0.06), (0.16, 0.05, 0.16))
+
+
+@dataclass
+class Cup:
+    """An upright tube, open at the top."""
+
+    x: float
+    y: float
+    radius: float = 0.04
+    height: float = 0.1
+
+    def depths(self, eye, rays):
+        walls = crossings((eye - (self.x, self.y, 0))[:2], rays[:2], self.radius)
+        heights = eye[2] + walls * rays[2]
+        return np.where((heights > 0) & (heights < self.height), walls, np.inf).min(axis=0)
+
+
+@dataclass
+class Ball:
+    x: float
+    y: float
+    radius: float = 0.035
+
+    def depths(self, eye, rays):
+        return np.nan_to_num(crossings(eye - (self.x, self.y, self.radius), rays, self.radius)[0], nan=np.inf)
+
+
+def crossings(start, rays, radius):
+    """The two depths at which each ray is `radius` from the origin, or NaN."""
+    square, half = (rays**2).sum(axis=0), np.tensordot(start, rays, 1)
+    discriminant = half**2 - square * (start @ start - radius**2)
+    root = np.sqrt(np.where(discriminant > 0, discriminant, np.nan))
+    return np.stack([-half - root, -half + root]) / square
 
 
 @dataclass
@@ -35,7 +67,7 @@ class Rendered:
 
 
 def render(objects, furniture=ROOM, size=(640, 480), focal=525, distance=1.0, pitch=40, noise=0.001):
-    """Casts rays at boxes, from a camera that looks down by `pitch` degrees at the origin."""
+    """Casts rays at boxes, cups and balls, from a camera that looks down by `pitch` degrees at the origin."""
     width, height = size
     camera = Camera(fx=focal, fy=focal, cx=(width - 1) / 2, cy=(height - 1) / 2)
     sine, cosine = np.sin(np.radians(pitch)), np.cos(np.radians(pitch))
@@ -43,8 +75,11 @@ def render(objects, furniture=ROOM, size=(640, 480), focal=525, distance=1.0, pi
     eye = -distance * axes[2]
     rays = np.moveaxis(camera.points(np.ones((height, width), np.float32)) @ axes, 2, 0).astype(np.float32, order="C")
     depths = []
-    for box in [*objects, *furniture]:
-        low, high = (np.float32(corner - eye)[:, None, None] / rays for corner in box)
+    for shape in [*objects, *furniture]:
+        if isinstance(shape, Cup | Ball):
+            depths.append(shape.depths(eye, rays))
+            continue
+        low, high = (np.float32(corner - eye)[:, None, None] / rays for corner in shape)
         enter, leave = np.minimum(low, high).max(axis=0), np.maximum(low, high).min(axis=0)
         depths.append(np.where((enter < leave) & (enter > 0), enter, np.inf))
     seen, depth = np.argmin(depths, axis=0), np.nan_to_num(np.min(depths, axis=0), posinf=0)
@@ -77,20 +112,30 @@ def test_the_real_scenes_reach_their_targets(data):
     assert sum(score.found for score in scores) >= 0.8 * sum(score.objects for score in scores)
 
 
-def test_a_real_room_gives_the_objects_on_its_table(data):
-    matched = predicted = 0
-    for scene in scenes_in(data / "scenes/room"):
-        boxes = boxes_of(ours(scene.colour, scene.metres, scene.camera))
-        matched += len(match_boxes(boxes, scene.boxes()))
-        predicted += len(boxes)
-    assert matched >= 28 and predicted - matched <= 3
+def test_a_real_room_gives_each_object_on_its_table_whole(data):
+    """Among them are a cap whose brim meets it at a crease or behind it, and a mug whose rim gives no readings."""
+    scenes = list(scenes_in(data / "scenes/room"))
+    assert found_and_false([ours(scene.colour, scene.metres, scene.camera) for scene in scenes], scenes) == (30, 0)
+
+
+@pytest.mark.parametrize("change", PERTURBED)
+def test_a_perturbed_room_gives_the_same_objects(data, change):
+    """One of them is a mug at the very edge of the table."""
+    scenes = list(scenes_in(data / "scenes/room"))
+    masks = [PERTURBED[change](scene.colour, scene.metres, scene.camera) for scene in scenes]
+    found, false = found_and_false(masks, scenes)
+    assert found == 30 and false <= (12 if change == "larger and further" else 1)
+
+
+def test_the_real_scenes_are_read_in_whole_millimetres(data):
+    millimetres = next(scenes_in(data / "scenes/room")).metres * 1000
+    assert np.abs(millimetres - np.rint(millimetres)).max() < 0.01
 
 
 def test_a_mirrored_frame_gives_nearly_the_mirrored_masks(data):
     for scene in scenes_in(data / "scenes/room"):
-        camera = scene.camera.model_copy(update={"cx": scene.metres.shape[1] - 1 - scene.camera.cx})
-        mirrored = ours(scene.colour[:, ::-1], scene.metres[:, ::-1], camera)
-        assert overlap(mirrored[:, :, ::-1], ours(scene.colour, scene.metres, scene.camera)).f > 0.9
+        frame = scene.colour, scene.metres, scene.camera
+        assert overlap(mirrored(*frame), ours(*frame)).f > 0.9
 
 
 @pytest.mark.parametrize(
@@ -121,6 +166,27 @@ def test_a_box_that_is_hidden_in_the_middle_is_one_object():
 
 def test_boxes_in_a_row_stay_apart():
     assert_found(render([((left, 0, 0), (left + 0.05, 0.05, 0.05)) for left in (-0.1, -0.03, 0.04)]))
+
+
+ALIKE = {
+    "stacked boxes": [BASE, ON_BASE],
+    "a low box before a tall one": [((-0.1, 0, 0), (0.1, 0.1, 0.2)), ((-0.03, -0.08, 0), (0.07, 0, 0.03))],
+    "a ball before a box": [((-0.1, 0, 0), (0.1, 0.1, 0.2)), Ball(0.02, -0.035)],
+    "cups side by side": [Cup(-0.04, 0), Cup(0.04, 0)],
+    "a cup partly behind another": [Cup(0, 0), Cup(0.05, 0.063)],
+    "a cup before a pot": [Cup(0, 0.08, radius=0.08), Cup(0.04, -0.033)],
+    "a ball before a pot": [Cup(0, 0.08, radius=0.08, height=0.16), Ball(0.02, -0.033)],
+    "a ball behind a pot": [Cup(0, 0, radius=0.08, height=0.16), Ball(0.085, 0.078)],
+    "two balls": [Ball(0, 0), Ball(0.04, 0.058)],
+}
+
+
+@pytest.mark.parametrize("pitch", [25, 45, 65])
+@pytest.mark.parametrize("objects", ALIKE)
+def test_touching_objects_of_one_colour_stay_apart(objects, pitch):
+    scene = render(ALIKE[objects], pitch=pitch)
+    scene.colour[scene.masks.any(axis=0)] = (220, 180, 30)
+    assert overlap(scene.find().masks, scene.masks).found == 2
 
 
 def test_a_hole_in_an_objects_depth_is_filled():
