@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from wordsight.transforms.scenes.grids import joined, lengths
-from wordsight.transforms.scenes.part import Part, near_pairs, parts_of
+from wordsight.transforms.scenes.grids import lengths
+from wordsight.transforms.scenes.part import Part, joined_to_owners, near_pairs, parts_of
 from wordsight.transforms.scenes.patch import Patch
 from wordsight.transforms.scenes.surface import Surface
 
@@ -28,13 +28,12 @@ COVER_SLACK = 0.005
 
 
 def join_attachments(labels: np.ndarray, patch: Patch, surface: Surface) -> np.ndarray:
-    """A part joins only the owner that is most like it in colour, so it never bridges two objects."""
-    owners: dict[int, list[tuple[float, int]]] = {}
+    links = []
     for large, small, _ in near_pairs(parts_of(labels, patch, surface), FOOT_GAP):
         fits = _is_crumb(small, large) or _is_handle(small, large)
         if (fits and large.distance(small) < TOUCHING) or _is_foot(small, large):
-            owners.setdefault(small.label, []).append((small.contrast(large), large.label))
-    return joined(labels, [(label, min(candidates)[1]) for label, candidates in owners.items()])
+            links.append((small, large))
+    return joined_to_owners(labels, links)
 
 
 def _is_crumb(part: Part, owner: Part) -> bool:

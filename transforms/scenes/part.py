@@ -9,7 +9,7 @@ import numpy as np
 from scipy.ndimage import find_objects
 from scipy.spatial import KDTree
 
-from wordsight.transforms.scenes.grids import lengths
+from wordsight.transforms.scenes.grids import joined, lengths
 from wordsight.transforms.scenes.patch import Patch
 from wordsight.transforms.scenes.surface import Surface, largest_plane
 
@@ -68,6 +68,14 @@ def near_pairs(parts: list[Part], reach: float) -> Iterator[tuple[Part, Part, fl
     gaps = lengths(np.maximum(np.maximum(lows[:, None] - highs, lows - highs[:, None]), 0))
     for larger, smaller in np.argwhere(np.triu(gaps < reach, 1)):
         yield parts[larger], parts[smaller], float(gaps[larger, smaller])
+
+
+def joined_to_owners(labels: np.ndarray, links: list[tuple[Part, Part]]) -> np.ndarray:
+    """Each link is a part and a possible owner. A part joins only the one most like it, so it never bridges two."""
+    owners: dict[int, list[tuple[float, int]]] = {}
+    for part, owner in links:
+        owners.setdefault(part.label, []).append((part.contrast(owner), owner.label))
+    return joined(labels, [(label, min(candidates)[1]) for label, candidates in owners.items()])
 
 
 def _part(label: int, window: tuple[slice, slice], labels: np.ndarray, patch: Patch, surface: Surface) -> Part:

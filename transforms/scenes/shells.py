@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from wordsight.transforms.scenes.bodies import fit_round
-from wordsight.transforms.scenes.grids import dilated, eroded, joined, lengths
-from wordsight.transforms.scenes.part import CHANNEL_WEIGHTS, Part, near_pairs, parts_of
+from wordsight.transforms.scenes.grids import dilated, eroded, lengths
+from wordsight.transforms.scenes.part import CHANNEL_WEIGHTS, Part, joined_to_owners, near_pairs, parts_of
 from wordsight.transforms.scenes.patch import Patch
 from wordsight.transforms.scenes.surface import Surface
 
@@ -51,19 +51,18 @@ RIM_CLEARANCE = 0.22
 
 
 def join_shells(labels: np.ndarray, smoothed: np.ndarray, patch: Patch, surface: Surface) -> np.ndarray:
-    """A shell joins only the owner that is most like it, so it never bridges two objects. `smoothed` holds points."""
-    slopes = _slopes(smoothed, surface)
-    owners: dict[int, list[tuple[float, int]]] = {}
+    """`smoothed` is the patch's points with less noise, from which slopes can be read."""
+    links = []
     for owner, part, _ in near_pairs(parts_of(labels, patch, surface), HIDDEN_GAP):
+        gap = HIDDEN_GAP if part.area < SCRAP_SHARE * owner.area else GAP
         if part.contrast(owner) > CONTRAST:
             continue
         mask, owner_mask = labels == part.label, labels == owner.label
-        if not _continues(mask, owner_mask, patch.colour):
+        if not _continues(mask, owner_mask, patch.colour) or owner.distance(part) > gap:
             continue
-        is_shell = _is_shell(part, owner, slopes[_inner(mask)], slopes[_inner(owner_mask)])
-        if is_shell and owner.distance(part) < (HIDDEN_GAP if part.area < SCRAP_SHARE * owner.area else GAP):
-            owners.setdefault(part.label, []).append((part.contrast(owner), owner.label))
-    return joined(labels, [(label, min(candidates)[1]) for label, candidates in owners.items()])
+        if _is_shell(part, owner, _slopes(mask, smoothed, surface), _slopes(owner_mask, smoothed, surface)):
+            links.append((part, owner))
+    return joined_to_owners(labels, links)
 
 
 def _continues(mask: np.ndarray, owner_mask: np.ndarray, colour: np.ndarray) -> bool:
@@ -113,15 +112,13 @@ def _radii_from_axis(part: Part, owner: Part) -> float:
     return float(np.median(lengths(part.plan - axis)) / radius)
 
 
-def _slopes(points: np.ndarray, surface: Surface) -> np.ndarray:
-    """(height, width) degrees between the table and what each pixel shows."""
-    down, across = (np.roll(points, REACH, axis) - np.roll(points, -REACH, axis) for axis in (0, 1))
+def _slopes(mask: np.ndarray, points: np.ndarray, surface: Surface) -> np.ndarray:
+    """Degrees between the table and what the mask shows, away from its outline unless it is too thin for that."""
+    inner = eroded(mask, REACH)
+    rows, columns = np.nonzero(inner if inner.any() else mask)
+    padded = np.pad(points, ((REACH, REACH), (REACH, REACH), (0, 0)), mode="edge")
+    down = padded[rows + 2 * REACH, columns + REACH] - padded[rows, columns + REACH]
+    across = padded[rows + REACH, columns + 2 * REACH] - padded[rows + REACH, columns]
     normals = np.cross(down, across)
     cosines = np.abs(normals @ surface.normal) / np.maximum(lengths(normals), 1e-12)
     return np.degrees(np.arccos(np.minimum(cosines, 1)))
-
-
-def _inner(mask: np.ndarray) -> np.ndarray:
-    """The pixels whose slope owes nothing to what is beside the mask, or all of them if it is too thin to have any."""
-    inner = eroded(mask, REACH)
-    return inner if inner.any() else mask
