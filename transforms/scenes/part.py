@@ -9,14 +9,14 @@ import numpy as np
 from scipy.ndimage import find_objects
 from scipy.spatial import KDTree
 
-from wordsight.transforms.scenes.grids import lengths
+from wordsight.transforms.scenes.grids import joined, lengths
 from wordsight.transforms.scenes.patch import Patch
 from wordsight.transforms.scenes.surface import Surface, largest_plane
 
 SAMPLE = 300
 # Parts are compared in pairs, so only this many of the largest are looked at.
 MOST_PARTS = 80
-# A part's top is this percentile of its heights.
+# A part's top is this percentile of its heights, and its bottom is as far from the other end.
 TOP = 97
 # The weights of Lab's channels. Lightness counts for less, because it changes with the shading.
 CHANNEL_WEIGHTS = (0.4, 1, 1)
@@ -27,7 +27,8 @@ class Part:
     label: int
     area: float  # square metres, as shown to the camera
     thickness: float  # metres across the largest disc that fits in its mask
-    top: float  # metres above the table
+    bottom: float  # metres above the table
+    top: float
     colour: np.ndarray  # (3,) weighted Lab
     pixels: np.ndarray  # (n, 2) rows and columns of the sample
     points: np.ndarray  # (n, 3)
@@ -69,6 +70,14 @@ def near_pairs(parts: list[Part], reach: float) -> Iterator[tuple[Part, Part, fl
         yield parts[larger], parts[smaller], float(gaps[larger, smaller])
 
 
+def joined_to_owners(labels: np.ndarray, links: list[tuple[Part, Part]]) -> np.ndarray:
+    """Each link is a part and a possible owner. A part joins only the one most like it, so it never bridges two."""
+    owners: dict[int, list[tuple[float, int]]] = {}
+    for part, owner in links:
+        owners.setdefault(part.label, []).append((part.contrast(owner), owner.label))
+    return joined(labels, [(label, min(candidates)[1]) for label, candidates in owners.items()])
+
+
 def _part(label: int, window: tuple[slice, slice], labels: np.ndarray, patch: Patch, surface: Surface) -> Part:
     mask = labels[window] == label
     pixels = np.argwhere(mask) + (window[0].start, window[1].start)
@@ -79,6 +88,7 @@ def _part(label: int, window: tuple[slice, slice], labels: np.ndarray, patch: Pa
         label=label,
         area=len(pixels) * patch.pixel**2,
         thickness=2 * radius * patch.pixel,
+        bottom=float(np.percentile(heights, 100 - TOP)),
         top=float(np.percentile(heights, TOP)),
         colour=patch.colour[*sample.T].mean(axis=0) * CHANNEL_WEIGHTS,
         pixels=sample,
