@@ -100,14 +100,14 @@ def test_a_request_that_cannot_be_met_says_why(scene, phrase, status, said):
 
 
 def test_asking_back_names_what_tells_the_rivals_apart_and_the_reply_settles_it(scene):
-    for phrase, replies in {
-        "the small ball": ["the red one", "the green one"],
-        "the red ball": ["the bigger one", "the smaller one"],
-        "the ball": ["the one on the left", "the one in the middle", "the one on the right"],
-    }.items():
-        asked = scene.find(phrase)
+    for seen, phrase, replies in [
+        (scene[[0, 3]], "the ball", ["the red one", "the green one"]),
+        (scene, "the red ball", ["the bigger one", "the smaller one"]),
+        (scene, "the ball", ["the one on the left", "the one in the middle", "the one on the right"]),
+    ]:
+        asked = seen.find(phrase)
         assert asked.status == "ambiguous" and all(reply in asked.message for reply in replies)
-        settled = [scene.find(f"{phrase}, {reply}").indices for reply in replies]
+        settled = [seen.find(f"{phrase}, {reply}").indices for reply in replies]
         assert sorted(settled) == [[index] for index in sorted(asked.indices)]
 
 

@@ -40,7 +40,7 @@ def question(rivals: list[int], target: Referent, listener: Listener) -> str:
 
 def _by_colour(rivals: list[int], looks: Looks) -> list[str] | None:
     """Each gets the colour that suits it best, among those that it shows."""
-    if looks.scorer.reader.tokeniser.language != "en":
+    if looks.scorer.reader.tokeniser.language != "en" or not looks.pixels:
         return None
     margins = {}
     for colour, shares in looks.shares.items():

@@ -94,7 +94,8 @@ class View:
 def read_views(images: Any, settings: InputConfig, focal_length: float) -> tuple[list[Pixels], Frame | None]:
     """The crop of each candidate that `look` was given, and their frame if they all mark objects in the same one."""
     crops: list[Pixels] = []
-    first, masks = None, []
+    first: Pixels | None = None
+    masks: list[np.ndarray] = []
     for candidate in [images] if _is_one_candidate(images) else images:
         whole = View.of(candidate).whole(settings)
         crops.append(_copied(whole.cropped()[0]))
