@@ -20,7 +20,7 @@ from wordsight.transforms.evaluation import categories, heldout, published
 from wordsight.transforms.evaluation.metrics import Metric
 
 # Raise this when the same version would get other scores.
-CODE = 3
+CODE = 4
 
 
 @dataclass(frozen=True)
@@ -71,13 +71,13 @@ def _held_out(job: Job, inputs: Inputs) -> Evaluated:
 
 
 def _published(job: Job, inputs: Inputs, version: Version) -> Evaluated:
-    data = inputs.as_published()  # in this protocol the network is trained once, on everything
+    data = inputs.as_published(every_frame=True)  # in this protocol the network is trained once, on everything
     tasks = [(repeat, chosen(version)) for repeat in range(job.config.evaluate.repeats)]
     return Evaluated(*published.summarise(data, job.cluster.map("Scoring splits", published.score_split, data, tasks)))
 
 
 def _category(job: Job, inputs: Inputs, trials: list[list[str]] | None) -> Evaluated:
-    data = inputs.for_folds()
+    data = inputs.for_folds(every_frame=True)
     tasks = [(test_objects,) for test_objects in trials or categories.each_object_in_turn(data)]
     results = job.cluster.map("Recognising categories", categories.recognise, data, tasks)
     return Evaluated(*categories.summarise(data, results, official=bool(trials)))

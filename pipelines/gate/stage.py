@@ -7,7 +7,7 @@ from wordsight.store.publishing import Review
 from wordsight.store.store import fingerprint, now
 
 # Raise this when the same two versions would get another review.
-CODE = 1
+CODE = 2
 
 
 class KeptReview(Dated):

@@ -1,15 +1,15 @@
 """The train stage's work: tune, score on held-out objects, fit on everything, and annotate."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import asdict, astuple, dataclass
 
-import numpy as np
 import pyarrow as pa
 
 from wordsight.pipelines.job import Job
+from wordsight.pipelines.train.annotate import annotate
 from wordsight.pipelines.train.inputs import Inputs
 from wordsight.pipelines.train.tune import run_trials
-from wordsight.schemas.columns import ANNOTATIONS, EXAMPLES, METRICS, RIVALS, THUMBNAILS
+from wordsight.schemas.columns import EXAMPLES, METRICS, RIVALS, THUMBNAILS
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import ChosenSetting, Training, TrialLoss
 from wordsight.store.frames import Frames
@@ -17,7 +17,6 @@ from wordsight.store.shards import from_rows
 from wordsight.store.vectors import from_vectors
 from wordsight.transforms.evaluation import examples, heldout
 from wordsight.transforms.evaluation.metrics import Metric
-from wordsight.transforms.grounding.classifiers import Classifiers, sigmoid
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import recipe_for
@@ -25,8 +24,6 @@ from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.sampling import overview
 from wordsight.transforms.training.teaching import BACKGROUND_FRAMES
 from wordsight.transforms.training.tuning import Choice, Trial, choose
-
-ANNOTATED_AT_ONCE = 4096
 
 
 @dataclass(frozen=True)
@@ -53,7 +50,7 @@ def fit_and_score(job: Job, inputs: Inputs) -> Fitted:
     parts: dict[str, Iterable[pa.Table]] = {
         "classifiers": [classifiers.to_arrow()],
         "metrics": [metrics_table(metrics)],
-        "annotations": _annotations(final_data, classifiers),
+        "annotations": annotate(job, inputs.features, classifiers),
         "rivals": [from_rows((row for fold in folds for row in fold.phrases.rivals), RIVALS)],
         "background": [_background(final_data)],
         "examples": [from_rows(shown, EXAMPLES)],
@@ -96,19 +93,6 @@ def _require_words(data: Dataset) -> None:
             f"no word is used {recipe.word_rule}, so there is nothing to learn; "
             "add descriptions, or lower train.min_descriptions"
         )
-
-
-def _annotations(data: Dataset, classifiers: Classifiers) -> Iterator[pa.Table]:
-    classifiers = classifiers.take(np.flatnonzero(classifiers.visual))
-    for start in range(0, len(data.frame_ids), ANNOTATED_AT_ONCE):
-        rows = slice(start, start + ANNOTATED_AT_ONCE)
-        probability = sigmoid(classifiers.logits(data.vectors[rows], data.has_depth[rows]))
-        frames, words = np.nonzero(probability >= classifiers.threshold)
-        ids, spellings = (
-            pa.array(data.frame_ids[rows]).take(frames),
-            pa.array(classifiers.word, pa.string()).take(words),
-        )
-        yield pa.table([ids, spellings, probability[frames, words]], schema=ANNOTATIONS)
 
 
 def _background(data: Dataset) -> pa.Table:

@@ -1,27 +1,31 @@
 """The tables that training reads, and the data sets that they make."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
+import pyarrow as pa
 
 from wordsight.pipelines.train.texts import read_texts
 from wordsight.schemas.config import Config, configure
 from wordsight.schemas.records import Version
 from wordsight.store import tables
-from wordsight.store.frames import Frames
+from wordsight.store.frames import Frame, Frames
 from wordsight.store.shards import to_rows
 from wordsight.store.store import Store, fingerprint
 from wordsight.store.tables import Table
-from wordsight.store.vectors import read_vectors
+from wordsight.store.vectors import read_vectors, to_vectors
 from wordsight.transforms.inputs.matching import USED
 
 if TYPE_CHECKING:
     from wordsight.transforms.training.dataset import Dataset
 
 # Raise this when the same features, descriptions and settings would give other classifiers or scores.
-CODE = 2
+CODE = 3
+# Beyond this many frames, each object gives a sample of its views, which bounds training's memory and time.
+MOST_FRAMES = 60_000
 
 
 @dataclass(frozen=True)
@@ -60,25 +64,41 @@ class Inputs:
         data = (self.frames.content, self.descriptions.facts["content"], self.streams.facts["encoder"])
         return fingerprint(CODE, data, untuned, layers, config.language, config.seed)
 
-    def for_folds(self) -> "Dataset":
+    def for_folds(self, every_frame: bool = False) -> "Dataset":
         """With features that no object has been fitted to, so that objects can be held out."""
-        return self._dataset(self.streams, fused=False)
+        return self._dataset(self.streams, False, every_frame)
 
-    def as_published(self) -> "Dataset":
-        return self._dataset(self.features, fused=self.has_fusion)
+    def as_published(self, every_frame: bool = False) -> "Dataset":
+        return self._dataset(self.features, self.has_fusion, every_frame)
 
-    def _dataset(self, features: Table, fused: bool) -> "Dataset":
+    def _dataset(self, features: Table, fused: bool, every_frame: bool) -> "Dataset":
         from wordsight.transforms.training.recipes import make_dataset
 
-        ids, vectors, has_depth = read_vectors(features)
-        by_id = {frame.frame_id: (frame.frame_id, frame.object_id, frame.category) for frame in self.frames.all}
-        data = make_dataset(self.config, [by_id[i] for i in ids], vectors, has_depth, list(self.said()), fused)
-        split_of = {frame.frame_id: frame.split or "train" for frame in self.frames.all}
-        splits = np.array([split_of[frame_id] for frame_id in ids])
+        said, frames = list(self.said()), self.frames.all
+        is_sampled = len(frames) > MOST_FRAMES and not every_frame
+        by_id = {frame.frame_id: frame for frame in (self._sample(said) if is_sampled else frames)}
+        ids, vectors, has_depth = _read_some(features, by_id) if is_sampled else read_vectors(features)
+        kept = [by_id[frame_id] for frame_id in ids]
+        names = [(frame.frame_id, frame.object_id, frame.category) for frame in kept]
+        data = make_dataset(self.config, names, vectors, has_depth, said, fused)
+
+        splits = np.array([frame.split or "train" for frame in kept])
         # Splits with no `train` among them, such as `val` and `test` alone, leave nothing else to learn from.
         is_split = "train" in splits and (splits != "train").any()
+        others = Counter((frame.object_id, frame.has_depth) for frame in frames if frame.frame_id not in by_id)
+        left_out = np.array([[others[name, False], others[name, True]] for name in data.object_ids]) if others else None
         texts = read_texts(self.texts) if self.texts else None
-        return replace(data, texts=texts, splits=splits if is_split else None)
+        return replace(data, texts=texts, splits=splits if is_split else None, left_out=left_out)
+
+    def _sample(self, said: list[tuple[str, str | None, str]]) -> list[Frame]:
+        """Random views of each object in each split, and every frame that has descriptions of its own."""
+        from wordsight.transforms.training.sampling import fair_sample, lots
+
+        frames, seed = self.frames.all, [self.config.seed]
+        groups = lots((f"{frame.split} {frame.object_id}" for frame in frames), seed)
+        drawn = fair_sample(groups, lots((frame.frame_id for frame in frames), seed), MOST_FRAMES)
+        described = {frame_id for _, frame_id, _ in said}
+        return [frame for frame, is_drawn in zip(frames, drawn, strict=True) if is_drawn or frame.frame_id in described]
 
     def said(self) -> Iterator[tuple[str, str | None, str]]:
         """The object, frame and text of each description that is used."""
@@ -87,3 +107,13 @@ class Inputs:
         ):
             if match in USED:
                 yield object_id, frame_id, text
+
+
+def _read_some(features: Table, wanted: Collection[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """`read_vectors` for some of the frames. It holds only one shard of the others at a time."""
+    parts = []
+    for shard in features.shards:
+        [part] = features.read_each([shard])
+        parts.append(part.filter(pa.array([name in wanted for name in part["frame_id"].to_pylist()], pa.bool_())))
+    rows = pa.concat_tables(parts)
+    return rows["frame_id"].to_pylist(), *to_vectors(rows)

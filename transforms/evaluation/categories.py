@@ -10,6 +10,7 @@ from wordsight.transforms.evaluation.metrics import TESTED, Metric, over_repeats
 from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.heads import Head
+from wordsight.transforms.training.sampling import among
 
 PROTOCOL = "category"
 OFFICIAL_FRAMES, OFFICIAL_OBJECTS = 41_877, 300
@@ -50,10 +51,10 @@ def _usable(data: Dataset) -> np.ndarray:
 
 def recognise(data: Dataset, test_objects: list[str]) -> Recognised:
     """A frame is tested only if its category has another object to learn from."""
-    is_held, category = np.isin(data.object_ids, test_objects)[data.objects], data.categories[data.objects]
+    is_held, category = among(data.object_ids, test_objects)[data.objects], data.categories[data.objects]
     train = np.flatnonzero(_usable(data) & ~is_held)
     names = np.unique(category[train])
-    test = np.flatnonzero(_usable(data) & is_held & np.isin(category, names))
+    test = np.flatnonzero(_usable(data) & is_held & among(category, names))
     if not len(test):
         return Recognised(test, {})
     weights = data.view_weights(train).astype(np.float32)

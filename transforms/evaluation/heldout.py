@@ -55,14 +55,14 @@ def score_fold(data: Dataset, repeat: int, fold: int | None, trials: list[Trial]
     problem, fit, inner = fit_fold(data, repeat, fold, trials)
     data, classifiers = problem.data, fit.classifiers
     rows = data.test_rows if fold is None else np.flatnonzero((assign_folds(data, repeat) == fold)[data.objects])
-    logits = classifiers.logits(data.vectors[rows], data.has_depth[rows])
+    vectors, has_depth = data.vectors[rows], data.has_depth[rows]
 
     tallies, mistakes = [], []
     for words in np.array_split(np.arange(len(key.words)), 1 + len(key.words) // WORDS_AT_ONCE):
         is_learnt = np.isin(key.stems[words], fit.stems)
         learnt = np.searchsorted(fit.stems, key.stems[words][is_learnt])
         probability = np.zeros((len(rows), len(words)), np.float32)
-        probability[:, is_learnt] = sigmoid(logits[:, learnt])
+        probability[:, is_learnt] = sigmoid(classifiers.take(learnt).logits(vectors, has_depth))
         thresholds = np.ones(len(words), np.float32)
         thresholds[is_learnt] = classifiers.threshold[learnt]
         truth = key.truth(rows, words)
@@ -71,7 +71,7 @@ def score_fold(data: Dataset, repeat: int, fold: int | None, trials: list[Trial]
 
     # A recipe may hold that a description speaks of its own frame alone, so scenes show the frames that it describes.
     shown = rows[recipe_for(data).documents.described[rows]]
-    trained = np.isin(np.arange(len(data.object_ids)), data.objects[problem.rows])
+    trained = data.shown_in(problem.rows)
     # Until they are given the fold's blend, the inner fits have only the default one.
     rematches = [] if fold is None else [each.blended(fit.blend) for each in inner]
     phrases = score_phrases(data, fit, shown, trained, rematches, [data.config.seed, repeat, fold or 0])

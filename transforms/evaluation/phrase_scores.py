@@ -4,11 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from wordsight.transforms.evaluation.picking import SMALL_SCENE, Judge, judge_of, pick, pick_within_category
+from wordsight.transforms.evaluation.picking import (
+    SMALL_SCENE,
+    Judge,
+    judge_of,
+    pick,
+    pick_within_category,
+    sample_of_alike,
+    sample_to_pick,
+)
 from wordsight.transforms.grounding.scoring import NO_FIT
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.grounder import Grounder, InnerFold
 from wordsight.transforms.training.recipes import recipe_for, tokeniser_for
+from wordsight.transforms.training.sampling import among
 
 # Each score's value for every description that it applies to.
 ByDescription = dict[str, np.ndarray]
@@ -28,8 +37,9 @@ def score_phrases(
     data: Dataset, grounder: Grounder, rows: np.ndarray, trained: np.ndarray, inner: list[InnerFold], seed: list[int]
 ) -> PhraseScores:
     """On the frames in `rows`. `trained` is a mask of the objects that `grounder` was fitted on."""
-    picks = pick(data, rows, judge_of(grounder.scorer(data), data, rows), seed)
-    is_known = np.isin(data.categories[data.corpus.objects[picks.descriptions]], data.categories[trained])
+    offered = sample_to_pick(data, rows)
+    picks = pick(data, offered, judge_of(grounder.scorer(data), data, offered), seed)
+    is_known = among(data.categories[data.corpus.objects[picks.descriptions]], data.categories[trained])
 
     def with_kinds(scores: ByDescription) -> ByDescription:
         return scores | {"top1_known_kinds": scores["top1"][is_known], "top1_new_kinds": scores["top1"][~is_known]}
@@ -38,16 +48,17 @@ def score_phrases(
     chance = with_kinds({name: np.full(len(is_known), value) for name, value in _chance(picks.candidates).items()})
     zero_shot = {}
     if data.texts:
-        scores = pick(data, rows, zero_shot_judge(data, rows), seed).scores
+        scores = pick(data, offered, zero_shot_judge(data, offered), seed).scores
         zero_shot = with_kinds({name: scores[name] for name in _RANKINGS})
 
     # A fold seldom holds two objects of one category. A fit that left out a second fold too has seen neither.
-    tested = np.isin(np.arange(len(data.object_ids)), data.objects[rows])
+    tested = data.shown_in(rows)
     ours, by_luck, by_text = [np.zeros(0)], [np.zeros(0)], [np.zeros(0)]
     contests = [
         (fold.data, fold.grounder, np.union1d(rows, recipe_for(data).frames_of(fold.objects))) for fold in inner
     ]
-    for seen_as, contestant, shown in contests or [(data, grounder, rows)]:
+    for seen_as, contestant, unseen in contests or [(data, grounder, rows)]:
+        shown = sample_of_alike(data, unseen)
         top1, luck = pick_within_category(data, shown, judge_of(contestant.scorer(data), seen_as, shown), tested, seed)
         ours.append(top1)
         by_luck.append(luck)

@@ -8,10 +8,15 @@ import numpy as np
 
 from wordsight.transforms.grounding.scoring import Scorer, contenders
 from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.sampling import lots, places_in_groups, some_objects
 
 SCENES = 24  # drawn for each description
 RIVALS = 100  # kept for each object in the `rivals` table
 SMALL_SCENE = 5
+# Each description is put to every object that is shown, so beyond this many objects a sample is shown.
+MOST_OBJECTS = 500
+# A sample for picking within categories has at most this many objects of each, so that it has many categories.
+MOST_ALIKE = 10
 
 # For a description's index in the corpus, it gives the score of each frame that is tested, and its margin.
 Judge = Callable[[int], tuple[np.ndarray, np.ndarray]]
@@ -34,6 +39,24 @@ def judge_of(scorer: Scorer, data: Dataset, rows: np.ndarray) -> Judge:
         return scored.scores, scored.margins
 
     return judge
+
+
+def sample_to_pick(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """The frames in `rows`, or those of a random MOST_OBJECTS of their objects."""
+    return rows[some_objects(data, data.shown_in(rows), MOST_OBJECTS)[data.objects[rows]]]
+
+
+def sample_of_alike(data: Dataset, rows: np.ndarray) -> np.ndarray:
+    """The same for picking within categories. It draws category by category, or few objects would have a rival."""
+    objects = np.unique(data.objects[rows])
+    if len(objects) <= MOST_OBJECTS:
+        return rows
+    category = lots(data.categories[objects], [data.config.seed])
+    places = places_in_groups(category, lots(data.object_ids[objects], [data.config.seed]))
+    has_rival = np.isin(category, category[places == 1])
+    eligible = np.flatnonzero(has_rival & (places < MOST_ALIKE))
+    drawn = eligible[np.argsort(category[eligible], kind="stable")[:MOST_OBJECTS]]
+    return rows[np.isin(data.objects[rows], objects[drawn])]
 
 
 def pick(data: Dataset, rows: np.ndarray, judge: Judge, seed: list[int]) -> Picks:

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from wordsight.schemas.blend import Blend
-from wordsight.transforms.evaluation.picking import judge_of, pick
+from wordsight.transforms.evaluation.picking import MOST_OBJECTS, judge_of, pick
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.fitting import fold_problem
 from wordsight.transforms.training.grounder import Grounder
 from wordsight.transforms.training.recipes import make_dataset
-from wordsight.transforms.training.sampling import NO_FOLD, assign_folds, evenly_spaced, fold_count
+from wordsight.transforms.training.sampling import NO_FOLD, among, assign_folds, evenly_spaced, fold_count, some_objects
 from wordsight.transforms.training.tuning import Choice
 
 VIEWS = 12
@@ -44,11 +44,11 @@ def set_questions(old: Dataset, new: Dataset) -> list[Questions]:
     """Questions for each of the earlier version's folds in which two or more objects remain."""
     folds = assign_folds(old, 0)
     deleted = sorted(set(old.described_objects) - set(new.described_objects))
-    remains = ~np.isin(old.object_ids, deleted)
+    remains = ~among(old.object_ids, deleted)
     shared_frames = set(new.frame_ids)
     exam = []
     for fold in range(fold_count(old)):
-        held = (folds == fold) & remains
+        held = some_objects(old, (folds == fold) & remains, MOST_OBJECTS)
         if held.sum() >= 2 and (remains & (folds != NO_FOLD) & ~held).any():
             categories = dict(zip(old.object_ids[held], old.categories[held], strict=True))
             frame_ids = [frame for frame in old.frame_ids[held[old.objects]] if frame in shared_frames]
@@ -61,8 +61,8 @@ def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[
     """For each object that is asked about, how often candidate `number` picks it from one of its descriptions."""
     candidate = candidates[number]
     data, setting = candidate.data, candidate.choice.setting
-    held = np.isin(data.object_ids, list(questions.categories))
-    trained = ~held & ~np.isin(data.object_ids, questions.deleted)
+    held = among(data.object_ids, questions.categories)
+    trained = ~held & ~among(data.object_ids, questions.deleted)
     problem = fold_problem(data, trained, setting)
     grounder = Grounder.of(problem, problem.fit(setting.C), candidate.choice, candidate.blend)
 
@@ -80,7 +80,7 @@ def sit(candidates: list[Candidate], number: int, questions: Questions) -> list[
 
 def _shown_frames(data: Dataset, held: np.ndarray, questions: Questions) -> np.ndarray:
     """Frames that both versions have, so that new and harder views count against neither. Failing those, any."""
-    shared = np.isin(data.frame_ids, questions.frame_ids)
+    shared = among(data.frame_ids, questions.frame_ids)
     has_shared = np.isin(data.objects, data.objects[shared])
     rows = np.flatnonzero(held[data.objects] & (shared | ~has_shared))
     return rows[evenly_spaced(data.objects[rows], VIEWS)]

@@ -8,6 +8,7 @@ import numpy as np
 
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.sampling import among
 
 EXAMPLES = 3
 
@@ -46,7 +47,7 @@ def count_losses(old: Dataset, new: Dataset) -> list[Loss]:
 def lost_words(old: Classifiers, new: Classifiers) -> Loss:
     """A word that rests on one object goes with that object, so only the others count."""
     supported = old.take(np.flatnonzero(old.objects >= 2))
-    kept = np.isin(supported.stem, new.stem) | np.isin(supported.word, new.word)
+    kept = among(supported.stem, new.stem) | among(supported.word, new.word)
     lost = supported.take(np.flatnonzero(~kept))
     commonest_first = lost.word[np.argsort(-lost.descriptions, kind="stable")].tolist()
     return _loss(len(lost), len(supported), "words for two or more objects are no longer known", commonest_first)
@@ -58,11 +59,11 @@ def _loss(lost: int, total: int, what: str, examples: list[str] | None = None) -
 
 
 def _frames(data: Dataset) -> Counter[str]:
-    return Counter(data.object_ids[data.objects])
+    return Counter(dict(zip(data.object_ids, data.frame_counts().sum(1).tolist(), strict=True)))
 
 
 def _frames_with_depth(data: Dataset) -> Counter[str]:
-    return Counter(data.object_ids[data.objects[data.has_depth]])
+    return Counter(dict(zip(data.object_ids, data.frame_counts()[:, 1].tolist(), strict=True)))
 
 
 def _descriptions(data: Dataset) -> Counter[str]:

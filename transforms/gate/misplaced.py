@@ -8,6 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.sampling import among
 
 # A word that a smaller share of an object's descriptions use says almost nothing about it.
 FAINT_SHARE = 0.03
@@ -22,7 +23,7 @@ CELLS_AT_ONCE = 4_000_000
 
 def misplaced(data: Dataset, object_ids: list[str]) -> np.ndarray:
     """For each description of these objects, whether another of them suits it far better."""
-    objects = np.flatnonzero(np.isin(data.object_ids, object_ids))
+    objects = np.flatnonzero(among(data.object_ids, object_ids))
     members = data.by_object[objects]  # (objects, descriptions)
     sizes = members.sum(1)
     counts = members @ data.corpus.uses  # (objects, stems)

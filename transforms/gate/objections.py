@@ -12,11 +12,13 @@ from wordsight.transforms.gate.exam import Candidate, set_questions, sit
 from wordsight.transforms.gate.losses import count_losses, lost_words
 from wordsight.transforms.gate.misplaced import misplaced, well_described
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.sampling import fold_count
+from wordsight.transforms.training.sampling import among, fold_count, some_objects
 
 # A change of fewer standard errors than this may be chance.
 STANDARD_ERRORS = 3
 FEWEST_SHARED_OBJECTS = 4
+# Each description is compared with every object, so beyond this many objects a sample is checked.
+MOST_COMPARED = 3000
 
 # Gives `function(shared, *task)` for each task, wherever it likes.
 Mapper = Callable[[Callable[..., Any], Any, Sequence[tuple[Any, ...]]], list[Any]]
@@ -78,7 +80,8 @@ def weigh(
 
 
 def _misplaced_share(old: Dataset, new: Dataset) -> Change | None:
-    objects = sorted(well_described(old) & well_described(new))
+    in_both = among(old.object_ids, well_described(old) & well_described(new))
+    objects = old.object_ids[some_objects(old, in_both, MOST_COMPARED)].tolist()
     if not objects:
         return None
     before, after = misplaced(old, objects), misplaced(new, objects)

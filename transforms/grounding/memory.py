@@ -3,7 +3,7 @@
 They tell how familiar a candidate is, and whether it looks like the objects that a phrase sounds like.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 import numpy as np
 import pyarrow as pa
@@ -16,13 +16,16 @@ NEIGHBOURS = 8
 SHARPNESS = 40
 # Keeps a phrase that sounds like none of the neighbours from ruling a candidate out.
 FLOOR = 0.3
+# Candidates are compared with the objects in blocks of about this many pairs.
+PAIRS_AT_ONCE = 4_000_000
 
 
 @dataclass(frozen=True)
 class Neighbours:
     """Each candidate's nearest training objects."""
 
-    objects: np.ndarray  # (candidates, NEIGHBOURS)
+    memory: "Memory"  # of those objects alone, so that a phrase costs no more as the whole memory grows
+    objects: np.ndarray  # (candidates, NEIGHBOURS), in that memory
     weights: np.ndarray  # the same; each row sums to 1
     nearest: np.ndarray  # (candidates,): the highest cosine
 
@@ -37,17 +40,24 @@ class Memory:
     sound_bias: np.ndarray
 
     def neighbours(self, looks: np.ndarray) -> Neighbours:
-        cosines = looks @ self.look.T
-        count = min(NEIGHBOURS, len(self.look))
-        objects = np.argpartition(-cosines, count - 1, axis=1)[:, :count]
-        cosines = np.take_along_axis(cosines, objects, axis=1)
+        blocks = np.array_split(looks, 1 + len(looks) * len(self.look) // PAIRS_AT_ONCE)
+        objects, cosines = (np.concatenate(parts) for parts in zip(*map(self._nearest, blocks), strict=True))
         nearest = cosines.max(1)
         weights = np.exp(SHARPNESS * (cosines - nearest[:, None]))
-        return Neighbours(objects, weights / weights.sum(1, keepdims=True), nearest)
+        distinct = np.unique(objects)
+        theirs = Memory(*(getattr(self, field.name)[distinct] for field in fields(self)))
+        return Neighbours(theirs, np.searchsorted(distinct, objects), weights / weights.sum(1, keepdims=True), nearest)
+
+    def _nearest(self, looks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The nearest objects and their cosines, each (looks, NEIGHBOURS)."""
+        cosines = looks @ self.look.T
+        count = min(NEIGHBOURS, len(self.look))
+        objects = np.argpartition(-cosines, count - 1, axis=1)[:, :count].copy()  # a view would keep every pair
+        return objects, np.take_along_axis(cosines, objects, axis=1)
 
     def recall(self, text: np.ndarray, neighbours: Neighbours) -> np.ndarray:
         """For each candidate, the log of how much likelier than usual the text is to be said of its neighbours."""
-        lift = np.maximum(self.sound @ text + self.sound_bias, 0)
+        lift = np.maximum(neighbours.memory.sound @ text + neighbours.memory.sound_bias, 0)
         return np.log((lift[neighbours.objects] * neighbours.weights).sum(1) + FLOOR)
 
     def to_arrow(self) -> pa.Table:

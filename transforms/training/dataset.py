@@ -31,6 +31,7 @@ class Dataset:
     fused: bool = False  # whether the vectors are already the output of fusion layers
     texts: TextVectors | None = None  # with a text encoder
     splits: np.ndarray | None = None  # each frame's "train", "val" or "test", if the input has a fixed split
+    left_out: np.ndarray | None = None  # if the frames are a sample: each object's others, (without depth, with it)
 
     @classmethod
     def of(
@@ -119,6 +120,16 @@ class Dataset:
     def said(self) -> list[tuple[str, str]]:
         """Each description's object and text."""
         return list(zip(self.object_ids[self.corpus.objects], self.corpus.texts, strict=True))
+
+    def shown_in(self, rows: np.ndarray) -> np.ndarray:
+        """A mask of the objects that these frames show."""
+        return np.bincount(self.objects[rows], minlength=len(self.object_ids)) > 0
+
+    def frame_counts(self) -> np.ndarray:
+        """(objects, 2): how many frames each has without depth and with it, any that were left out included."""
+        counts = np.zeros((len(self.object_ids), 2), int) if self.left_out is None else self.left_out.copy()
+        np.add.at(counts, (self.objects, self.has_depth.astype(int)), 1)
+        return counts
 
     def view_weights(self, rows: np.ndarray) -> np.ndarray:
         """Weights for these frames under which each object weighs 1, however many views it has."""

@@ -11,12 +11,14 @@ from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.heads import Head, HeadFit
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
+from wordsight.transforms.training.sampling import some_objects
 from wordsight.transforms.training.visual import is_visual
 
 # Labels are made for this many (word, frame) pairs at a time, so that memory does not grow with the vocabulary.
 LABEL_CELLS = 12_000_000
 # The lowest threshold, as a share of one description. A word that starts from its text passes less often by luck.
 FLOOR, FLOOR_WITH_TEXT = 0.5, 0.3
+MOST_QUICK_OBJECTS = 2000
 
 
 @dataclass(frozen=True)
@@ -120,6 +122,13 @@ def fold_problem(data: Dataset, objects: np.ndarray, setting: Setting) -> Proble
     """What a fold trains on: some views of `objects`, a mask."""
     recipe = recipe_for(data)
     return Problem(_with_fusion(data, objects), recipe.views(recipe.frames_of(objects)), setting)
+
+
+def quick_problem(data: Dataset, objects: np.ndarray, setting: Setting) -> Problem:
+    """`fold_problem` for tuning and calibrating, which choose too few numbers to need every object of a large set."""
+    trainable = data.shown_in(recipe_for(data).frames_of(objects))
+    is_large = trainable.sum() > MOST_QUICK_OBJECTS
+    return fold_problem(data, some_objects(data, trainable, MOST_QUICK_OBJECTS) if is_large else objects, setting)
 
 
 def _with_fusion(data: Dataset, objects: np.ndarray) -> Dataset:

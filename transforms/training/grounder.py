@@ -11,7 +11,7 @@ from wordsight.transforms.grounding.open_scoring import OpenScorer
 from wordsight.transforms.grounding.scoring import Scorer
 from wordsight.transforms.training.calibration import Sample, calibrate
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Fit, Problem, fold_problem
+from wordsight.transforms.training.fitting import Fit, Problem, quick_problem
 from wordsight.transforms.training.recipes import recipe_for, tokeniser_for
 from wordsight.transforms.training.remembering import remember
 from wordsight.transforms.training.sampling import assign_folds, fold_count
@@ -69,7 +69,7 @@ def inner_folds(
     others = list(range(count)) if held_out is None else [(held_out + step) % count for step in range(1, count)]
     found = []
     for fold in others[:most]:
-        problem = fold_problem(data, (folds != fold) & (folds != held_out), choice.setting)
+        problem = quick_problem(data, (folds != fold) & (folds != held_out), choice.setting)
         grounder = Grounder.of(problem, problem.quick_fit(choice.setting.C), choice)
         found.append(InnerFold(folds == fold, problem.data, grounder))
     return found

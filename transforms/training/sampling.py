@@ -1,5 +1,8 @@
 """Choosing objects and frames: folds by object, and a few views of each object."""
 
+import hashlib
+from collections.abc import Iterable, Sequence
+
 import numpy as np
 
 from wordsight.transforms.training.dataset import Dataset
@@ -32,6 +35,42 @@ def assign_folds(data: Dataset, repeat: int) -> np.ndarray:
 
 def _foldable(data: Dataset) -> np.ndarray:
     return np.intersect1d(data.corpus.objects, data.objects[data.is_trainable])
+
+
+def among(names: np.ndarray, wanted: Iterable[str]) -> np.ndarray:
+    """`np.isin` for strings, where NumPy would compare every pair."""
+    known = set(wanted)
+    return np.array([name in known for name in names], bool)
+
+
+def lots(names: Iterable[str], seed: Sequence[int]) -> np.ndarray:
+    """A random number for each name. It depends on no other name, so a sample changes little as the data grows."""
+    digests = b"".join(hashlib.blake2b(f"{list(seed)}{name}".encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(digests, "<u8")
+
+
+def some_objects(data: Dataset, objects: np.ndarray, most: int) -> np.ndarray:
+    """The mask `objects`, or a random `most` of them if there are more."""
+    members = np.flatnonzero(objects)
+    if len(members) <= most:
+        return objects
+    drawn = members[np.argsort(lots(data.object_ids[members], [data.config.seed]))[:most]]
+    return np.isin(np.arange(len(objects)), drawn)
+
+
+def places_in_groups(groups: np.ndarray, order: np.ndarray) -> np.ndarray:
+    """Each item's place in its group, from 0, when the group is sorted by `order`."""
+    lined_up = np.lexsort((order, groups))
+    places = np.empty(len(groups), int)
+    places[lined_up] = np.arange(len(groups)) - np.searchsorted(groups[lined_up], groups[lined_up])
+    return places
+
+
+def fair_sample(groups: np.ndarray, order: np.ndarray, total: int) -> np.ndarray:
+    """A mask of the first few of every group by `order`: as many each as `total` allows, and at least one."""
+    places = places_in_groups(groups, order)
+    each = np.searchsorted(np.bincount(places).cumsum(), total, side="right")
+    return places < max(each, 1)
 
 
 def evenly_spaced(groups: np.ndarray, count: int) -> np.ndarray:

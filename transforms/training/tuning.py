@@ -12,16 +12,18 @@ import numpy as np
 from wordsight.schemas.config import TrainConfig
 from wordsight.transforms.grounding.classifiers import log_sigmoid, logit
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Fit, Problem, fold_problem
+from wordsight.transforms.training.fitting import Fit, Problem, quick_problem
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
-from wordsight.transforms.training.sampling import assign_folds, fold_count
+from wordsight.transforms.training.sampling import assign_folds, fold_count, some_objects
 
 # Candidate levels for `Fit.thresholds`, and the one that is used where there is nothing to choose by.
 LEVELS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
 UNTUNED_LEVEL = 0.5
 # Levels whose F1 is within this of the best are as good as it.
 F1_NOISE = 0.005
+# A fit is judged on at most this many of a fold's objects.
+MOST_JUDGED = 500
 # Features kept for the next trial, in bytes of training vectors; each is held about four times over.
 KEPT_BYTES = 150_000_000
 
@@ -121,7 +123,7 @@ class Validator:
     def _problem(self, folds: np.ndarray, left_out: tuple[int, int], setting: Setting) -> Problem:
         if left_out in self._problems:
             return self._problems[left_out]
-        problem = fold_problem(self.data, ~np.isin(folds, left_out), setting)
+        problem = quick_problem(self.data, ~np.isin(folds, left_out), setting)
         rows_kept = sum(len(kept.rows) for kept in [*self._problems.values(), problem])
         if rows_kept * self.data.vectors[0].nbytes < KEPT_BYTES:
             self._problems[left_out] = problem
@@ -129,7 +131,7 @@ class Validator:
 
     def _judge(self, data: Dataset, fit: Fit, objects: np.ndarray) -> tuple[float, list[float]]:
         """The log loss on some views of `objects`, a mask, and the F1 at each level. `data` has the fit's features."""
-        rows = self.recipe.views(self.recipe.frames_of(objects))
+        rows = self.recipe.views(self.recipe.frames_of(some_objects(data, objects, MOST_JUDGED)))
         logits = fit.classifiers.logits(data.vectors[rows], data.has_depth[rows])
         truth = self.recipe.truth(rows, fit.stems)
         loss_of_frame = -(log_sigmoid(-logits) + truth.ideal * logits).sum(1)
