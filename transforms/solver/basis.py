@@ -7,6 +7,10 @@ from wordsight.transforms.devices import Product, inner
 
 # Float64 problems up to this wide take exact Newton steps, which L-BFGS would need thousands to match.
 NEWTON_WIDTH = 128
+# The solver follows how the intercept trades against this many of the first axes.
+LEADING_AXES = 64
+# Any rotation leaves the optimum as it is, so the axes are estimated from about this many rows for each feature.
+ROWS_FOR_EACH_FEATURE = 8
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -31,13 +35,15 @@ class Basis:
         self.newton_design = design if is_narrow else None
         self.logits_of = Product(design.T)  # (words, parameters) to (words, rows)
         self.gradient_of = Product(design)  # (words, rows) to (words, parameters)
+        self.leading_sums_of = Product(design[:-1][:LEADING_AXES])  # (words, rows) to (words, leading axes)
 
 
 def _principal_axes(centred: Tensor) -> Tensor:
+    """(features, axes), the widest first."""
     rows, features = centred.shape
-    columns = centred.T.contiguous()
+    columns = centred[:: max(1, rows // (ROWS_FOR_EACH_FEATURE * features))].T.contiguous()
     if rows >= features:
-        return torch.linalg.eigh(inner(columns, columns)).eigenvectors.contiguous()
+        return torch.linalg.eigh(inner(columns, columns)).eigenvectors.flip(1).contiguous()
     # The optimum lies in the span of the rows, so as many axes as rows are enough.
     row_axes = torch.linalg.eigh(inner(centred, centred)).eigenvectors.flip(1)
     return torch.linalg.qr(inner(columns, row_axes.T.contiguous())).Q.contiguous()

@@ -40,11 +40,18 @@ class Solver:
         self._bases: dict[torch.dtype, Basis] = {}
 
     def solve(
-        self, targets: Tensor, weights: Tensor, tol: float = 1e-4, max_iter: int = 5000, prior: Tensor | None = None
+        self,
+        targets: Tensor,
+        weights: Tensor,
+        tol: float = 1e-4,
+        max_iter: int = 5000,
+        prior: Tensor | None = None,
+        start: Tensor | None = None,
     ) -> Solution:
         """Minimise `sum(weights * log_loss) + |coef - prior|^2 / 2` for each word, to within `tol`.
 
         `targets` and `weights` are (words, rows); C belongs in the weights. `prior` is (words, features), or 0.
+        `start` is where to begin, which changes only how soon it ends: each word's `coef`, then its intercept.
         """
         count, device = len(targets), self.features.device
         coef, centred_intercept = self.features.new_zeros(count, len(self.mean)), self.features.new_zeros(count)
@@ -59,14 +66,22 @@ class Solver:
             for words in unsolved.tensor_split(math.ceil(len(unsolved) / words_at_once)):
                 block_targets = targets.index_select(0, words.to(targets.device)).to(device, dtype)
                 block_weights = weights.index_select(0, words.to(weights.device)).to(device, dtype)
-                offsets = None if prior is None else self._centred_logits(prior[words]).to(dtype)
-                result = descend(basis, block_targets, block_weights, offsets, tol, limit)
+                block_prior = None if prior is None else prior[words]
+                offsets = None if block_prior is None else self._centred_logits(block_prior).to(dtype)
+                first = None if start is None else self._on_basis(basis, start[words], block_prior)
+                result = descend(basis, block_targets, block_weights, offsets, first, tol, limit)
                 coef[words] = inner(result.parameters[:, :-1].contiguous(), basis.axes).to(coef)
                 centred_intercept[words] = result.parameters[:, -1].to(coef)
                 iterations[words], converged[words] = result.iterations, result.converged
         if prior is not None:
             coef += prior
         return Solution(coef, centred_intercept - coef @ self.mean, iterations, converged)
+
+    def _on_basis(self, basis: Basis, start: Tensor, prior: Tensor | None) -> Tensor:
+        coef, intercept = start[:, :-1], start[:, -1]
+        learnt = coef if prior is None else coef - prior
+        on_axes = inner(learnt.to(basis.axes).contiguous(), basis.axes.T.contiguous())
+        return torch.column_stack([on_axes, (intercept + coef @ self.mean).to(on_axes)])
 
     def _centred_logits(self, coef: Tensor) -> Tensor:
         return inner(coef, self.features).sub_((coef @ self.mean)[:, None])

@@ -16,6 +16,24 @@ class Step(NamedTuple):
     gradient_change: Tensor
 
 
+class Guess(NamedTuple):
+    """A Hessian that is diagonal once each word's features are centred where its curvature lies.
+
+    A rare word's curvature lies on a few objects far from the mean, which ties its intercept to its weights.
+    """
+
+    diagonal: Tensor  # (words, parameters)
+    centre: Tensor  # (words, leading axes)
+
+    def solve(self, gradient: Tensor) -> Tensor:
+        """The inverse Hessian times `gradient`."""
+        leading = slice(self.centre.shape[1])
+        step = gradient / self.diagonal
+        step[:, leading] -= self.centre * gradient[:, -1:] / self.diagonal[:, leading]
+        step[:, -1] -= (self.centre * step[:, leading]).sum(1)
+        return step
+
+
 class History:
     """The last few steps, from which L-BFGS estimates the curvature."""
 
@@ -31,16 +49,16 @@ class History:
         kept = (Step(moved.index_select(0, words), change.index_select(0, words)) for moved, change in self._steps)
         self._steps = deque(kept, self._steps.maxlen)
 
-    def direction(self, gradient: Tensor, diagonal: Tensor) -> Tensor:
-        """The two-loop recursion, starting from an estimate of the Hessian's `diagonal`, which it overwrites."""
+    def direction(self, gradient: Tensor, guess: Guess) -> Tensor:
+        """The two-loop recursion."""
         direction, alphas = -gradient, []
         for moved, gradient_change in reversed(self._steps):
             alphas.append(dot(moved, direction)[:, None])
             direction.addcmul_(gradient_change, alphas[-1], value=-1)
-        direction /= diagonal
-        if self._steps:  # the estimate is rescaled to agree with the latest step
+        direction = guess.solve(direction)
+        if self._steps:  # the guess is rescaled to agree with the latest step
             latest = self._steps[-1].gradient_change
-            overestimate = dot(latest, torch.div(latest, diagonal, out=diagonal))
+            overestimate = dot(latest, guess.solve(latest))
             direction *= overestimate.reciprocal_().nan_to_num_(nan=1, posinf=1)[:, None]
         for (moved, gradient_change), alpha in zip(self._steps, reversed(alphas), strict=True):
             direction.addcmul_(moved, alpha - dot(gradient_change, direction)[:, None])

@@ -48,12 +48,10 @@ class BatchedLogisticRegression(BaseEstimator):
         if w.shape not in (y.shape, y.shape[:1]):
             raise ValueError(f"sample_weight has shape {w.shape}; expected {y.shape} or {y.shape[:1]}")
 
-        features, targets, weights = (torch.from_numpy(np.require(a, requirements=("C", "W"))) for a in (x, y, w))
-        weights = weights.reshape(len(x), -1) * self.C
+        by_word = (x, y.T, w.reshape(len(x), -1).T)
+        features, targets, weights = (torch.from_numpy(np.require(a, requirements=("C", "W"))) for a in by_word)
         solver = Solver(features.to(self.device or best_device()))
-        solution = solver.solve(
-            targets.T.contiguous(), weights.T.contiguous().expand(y.shape[::-1]), self.tol, self.max_iter
-        )
+        solution = solver.solve(targets, (weights * self.C).expand_as(targets), self.tol, self.max_iter)
 
         self.coef_, self.intercept_ = solution.coef.cpu().numpy(), solution.intercept.cpu().numpy()
         self.n_iter_, self.converged_ = solution.iterations.cpu().numpy(), solution.converged.cpu().numpy()

@@ -29,6 +29,9 @@ class HeadFit:
     def join(cls, parts: list["HeadFit"]) -> "HeadFit":
         return cls(*(np.concatenate([getattr(part, field.name) for part in parts]) for field in fields(cls)))
 
+    def take(self, words: np.ndarray) -> "HeadFit":
+        return HeadFit(*(getattr(self, field.name)[words] for field in fields(self)))
+
 
 class Head:
     """The features of some frames, ready for the solver: colour alone, or colour and depth.
@@ -71,13 +74,18 @@ class Head:
         self.features = features.mul_(self.scale).to(best_device())
         self._solver = Solver(self.features)
 
-    def fit(self, targets: np.ndarray, weights: np.ndarray, prior: np.ndarray | None = None) -> HeadFit:
+    def fit(
+        self, targets: np.ndarray, weights: np.ndarray, prior: np.ndarray | None = None, start: HeadFit | None = None
+    ) -> HeadFit:
         """`targets` is (words, rows), and `weights` broadcasts to it and includes C.
 
-        `prior` has the weights of the first columns that each word starts from, and is drawn back to.
+        `prior` has the weights of the first columns that each word is drawn to. `start` is a like fit of the same words
+        on the same rows, from which the solver gets to the same optimum sooner.
         """
         target, weight = torch.from_numpy(targets).to(self.features), torch.from_numpy(weights).to(self.features)
-        solution = self._solver.solve(target, weight.expand_as(target), prior=self._scaled(prior))
+        drawn_to = None if prior is None else self._scaled(prior)
+        first = None if start is None else self._parameters(start)
+        solution = self._solver.solve(target, weight.expand_as(target), prior=drawn_to, start=first)
         probability = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
         uses = weight * target
 
@@ -96,15 +104,19 @@ class Head:
 
     def logits(self, fit: HeadFit) -> np.ndarray:
         """(words, rows), as the solver saw them: a frame with no depth has the mean in its place."""
-        weights = torch.from_numpy(fit.weights[:, : len(self.scale)])
-        coef = torch.where(self.scale > 0, weights / self.scale, 0)
-        return _array(coef @ self.features.cpu().T + (weights @ self.mean)[:, None]) + fit.bias[:, None]
+        parameters = self._parameters(fit)
+        return _array(parameters[:, :-1] @ self.features.T + parameters[:, -1:])
 
-    def _scaled(self, prior: np.ndarray | None) -> Tensor | None:
-        if prior is None:
-            return None
-        padded = torch.nn.functional.pad(torch.from_numpy(prior), (0, len(self.scale) - prior.shape[1]))
+    def _scaled(self, weights: np.ndarray) -> Tensor:
+        """Weights for the first columns of unscaled vectors, as weights for `features`."""
+        padded = torch.nn.functional.pad(torch.from_numpy(weights), (0, len(self.scale) - weights.shape[1]))
         return torch.where(self.scale > 0, padded / self.scale, 0).to(self.features)
+
+    def _parameters(self, fit: HeadFit) -> Tensor:
+        """Each word's weights for `features`, then its intercept."""
+        weights = fit.weights[:, : len(self.scale)]
+        intercept = torch.from_numpy(fit.bias) + torch.from_numpy(weights) @ self.mean
+        return torch.column_stack([self._scaled(weights), intercept.to(self.features)])
 
 
 def _array(values: Tensor) -> np.ndarray:

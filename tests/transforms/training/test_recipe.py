@@ -179,8 +179,8 @@ def test_word_scores_agree_with_scikit_learn(seed):
 def test_picking_scores_one_for_a_perfect_model_and_chance_for_ties():
     data, rows = generated(), np.arange(192)
     is_own = data.corpus.objects[:, None] == data.objects
-    perfect = pick(data, rows, lambda i: (is_own[i].astype(float), is_own[i]), [0])
-    tied = pick(data, rows, lambda i: (np.zeros(192), np.ones(192, bool)), [0])
+    perfect = pick(data, rows, lambda i: (is_own[i].astype(float), np.where(is_own[i], 1, -1)), [0])
+    tied = pick(data, rows, lambda i: (np.zeros(192), np.ones(192)), [0])
     rates = ("right_acceptance", "refusal", "false_acceptance")
     assert [perfect.scores[name].mean() for name in ("top1", "mrr", *rates)] == [1, 1, 1, 0, 0]
     assert [tied.scores[name].mean() for name in rates] == [0, 0, 1] and perfect.candidates == 6
