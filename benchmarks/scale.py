@@ -137,10 +137,8 @@ def train(path: str, preset: str) -> None:
         patch("wordsight.pipelines.train.stage.build_texts", lambda *_: texts),
     ):
         record = pipeline.run(config)
-    stage, scores = record.stages.train, record.held_out.scores
-    print(
-        f"{record.outcome}; {stage.words:,} words, {stage.annotations:,} annotations, top-1 {scores['top1'].mean:.3f}"
-    )
+    stage, top1 = record.stages.train, record.held_out.scores["top1"].mean
+    print(f"{record.outcome}; {stage.words:,} words, {stage.annotations:,} annotations, top-1 {top1:.3f}")
 
 
 def run(bench: harness.Bench) -> None:
@@ -150,9 +148,9 @@ def run(bench: harness.Bench) -> None:
         generate(store := bench.store(), objects, views)
         usage, outcome = harness.command("-m", "benchmarks.scale", store, preset)
         seconds.append(usage.seconds)
-        ratio = f", {seconds[-1] / seconds[-2]:.1f} times the one above" if len(seconds) % 2 == 0 else ""
+        ratio = f", {seconds[-1] / seconds[-2]:.1f} times the last" if len(seconds) % 2 == 0 else ""
         print(
-            f"{objects:,} objects, {objects * views:,} generated frames, preset {preset}: {usage.seconds:.0f} s{ratio}. "
+            f"{objects:,} objects, {objects * views:,} generated frames, {preset}: {usage.seconds:.0f} s{ratio}. "
             f"Peak {usage.peak_gb:.2f} GB. {outcome.strip()}",
             flush=True,
         )

@@ -1,9 +1,13 @@
 """How a cluster's CPUs and GPUs are divided among workers."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from wordsight.schemas.config import EngineConfig
+
+# Workers that share a GPU need no more of its memory than this in all, which even a small one has.
+SHARED_GPU_BYTES = 7_000_000_000
+GPU_PARTS = 10_000  # Ray counts nothing finer
 
 
 class Node(NamedTuple):
@@ -17,11 +21,11 @@ class Slots:
 
     count: int
     cpus: int  # for each worker
-    gpus: int  # for each worker: 0 or 1
+    gpus: float  # for each worker: 0, 1, or a part of one
     most_cpus: int  # that a worker could have if it ran alone
 
     @property
-    def options(self) -> dict[str, int]:
+    def options(self) -> dict[str, float]:
         """One worker's share, as Ray takes it."""
         return {"num_cpus": self.cpus, "num_gpus": self.gpus}
 
@@ -43,6 +47,16 @@ def divide(nodes: list[Node], settings: EngineConfig) -> Slots:
         cpus_each = _usual_cpus(largest_node)
     count = sum(node.cpus // cpus_each for node in nodes)
     return Slots(count=_limited(count, settings.workers), cpus=cpus_each, gpus=0, most_cpus=largest_node)
+
+
+def share_gpus(slots: Slots, settings: EngineConfig, tasks: int, bytes_each: int) -> Slots:
+    """Several workers on each GPU, for work too small to fill one: as many as its memory, cores and tasks allow."""
+    if not slots.gpus:
+        return slots
+    wanted = _limited(tasks, settings.workers) // slots.count
+    sharers = max(1, min(wanted, slots.cpus, SHARED_GPU_BYTES // bytes_each))
+    part = (GPU_PARTS // sharers) / GPU_PARTS
+    return replace(slots, count=slots.count * sharers, cpus=slots.cpus // sharers, gpus=part)
 
 
 def _limited(count: int, limit: int | None) -> int:

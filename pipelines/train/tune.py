@@ -1,13 +1,18 @@
-"""Trying every setting, on Ray Tune. Each finished trial is kept in the store, which is how tuning resumes."""
+"""Trying every setting, on Ray Tune. Each setting's results are kept in the store, which is how tuning resumes.
+
+Tune gets one family of settings on one split at a time, so which fit starts from which never depends on the workers.
+"""
 
 import json
 import os
 import tempfile
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict
 from typing import Any
 
 from wordsight.io.progress import progress
+from wordsight.pipelines.engines.slots import Slots, share_gpus
 from wordsight.pipelines.engines.workers import prepare_worker
 from wordsight.pipelines.job import Job
 from wordsight.schemas.errors import WordsightError
@@ -16,9 +21,20 @@ from wordsight.schemas.runs import Stage
 from wordsight.store.store import fingerprint, now
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.recipes.recipe import Setting
-from wordsight.transforms.training.tuning import Trial, Validator, grid, has_choice, running_order
+from wordsight.transforms.training.tuning import (
+    Split,
+    SplitScores,
+    Trial,
+    Validator,
+    families,
+    gpu_bytes,
+    grid,
+    has_choice,
+    splits,
+)
 
 Point = tuple[int, Setting]  # a repeat and a setting
+Task = tuple[int, list[Setting], Split]  # a repeat, a family of settings and a split
 # Tune calls back several times a second, and asking after the cluster's nodes is not free.
 STEPS_BETWEEN_CHECKS = 50
 
@@ -51,7 +67,33 @@ def run_trials(job: Job, data: Dataset, key: str, repeats: int) -> tuple[list[li
 
 
 def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, KeptTrial], None]) -> None:
-    slots = job.cluster.free_slots()
+    all_splits, repeats = splits(data), sorted({repeat for repeat, _ in points})
+    tasks = [
+        (repeat, family, split)
+        for repeat in repeats
+        for family in families(setting for its_repeat, setting in points if its_repeat == repeat)
+        for split in all_splits
+    ]
+    scores: dict[Point, dict[Split, SplitScores]] = defaultdict(dict)
+
+    def collect(task: Task, results: list[SplitScores]) -> None:
+        repeat, family, split = task
+        for setting, result in zip(family, results, strict=True):
+            so_far = scores[repeat, setting]
+            is_new, so_far[split] = split not in so_far, result
+            if is_new and len(so_far) == len(all_splits):
+                trial = Trial.of(setting, so_far)
+                keep((repeat, setting), KeptTrial(created=now(), loss=trial.loss, f1=trial.f1, fitted=trial.fitted))
+                advance(1)
+
+    slots = share_gpus(job.cluster.free_slots(), job.config.engine, len(tasks), gpu_bytes(data))
+    with progress("Trying settings", len(points)) as advance:
+        _run_on_tune(job, slots, data, tasks, collect)
+
+
+def _run_on_tune(
+    job: Job, slots: Slots, data: Dataset, tasks: list[Task], collect: Callable[[Task, list[SplitScores]], None]
+) -> None:
     os.environ.update(TUNE_DISABLE_AUTO_CALLBACK_LOGGERS="1", TUNE_DISABLE_SIGINT_HANDLER="1", RAY_AIR_NEW_OUTPUT="0")
     from ray import tune
 
@@ -68,9 +110,8 @@ def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, K
         def step(self) -> dict[str, Any]:
             if self.refusal:
                 return {"done": True, "refusal": self.refusal}
-            trial = self.validator.trial(*points[self.config["point"]])
-            scores = {"loss": trial.loss, "f1": trial.f1, "fitted": trial.fitted}
-            return {"done": True, "loss": trial.mean_loss(), "scores": json.dumps(scores)}
+            scores = self.validator.score(*tasks[self.config["task"]])
+            return {"done": True, "scores": json.dumps([asdict(each) for each in scores])}
 
         def reset_config(self, config: dict[str, Any]) -> bool:
             return True
@@ -85,8 +126,7 @@ def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, K
             if "refusal" in result:
                 self.refusal = result["refusal"]
             else:
-                keep(points[trial.config["point"]], KeptTrial(created=now(), **json.loads(result["scores"])))
-                advance(1)
+                collect(tasks[trial.config["task"]], [SplitScores(**each) for each in json.loads(result["scores"])])
 
         def on_step_end(self, iteration: int, **_: Any) -> None:
             if self.refusal:  # Tune rewraps what `on_trial_result` raises, but not this
@@ -97,10 +137,10 @@ def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, K
     trainable = tune.with_resources(
         tune.with_parameters(CrossValidation, data=data), {"cpu": slots.cpus, "gpu": slots.gpus}
     )
-    with tempfile.TemporaryDirectory() as folder, progress("Trying settings", len(points)) as advance:
+    with tempfile.TemporaryDirectory() as folder:
         results = tune.Tuner(
             trainable,
-            param_space={"point": tune.grid_search(running_order(points, slots.count))},
+            param_space={"task": tune.grid_search(range(len(tasks)))},
             tune_config=tune.TuneConfig(reuse_actors=True, max_concurrent_trials=slots.count),
             run_config=tune.RunConfig(
                 storage_path=folder,

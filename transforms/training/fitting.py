@@ -1,5 +1,6 @@
 """Fitting a whole vocabulary on some of the objects. Nothing here sees any other object."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -41,7 +42,7 @@ class Fit:
 
 
 class Problem:
-    """The labels and features of the frames in `rows`, which can be fitted for one C after another.
+    """The labels and features of the frames in `rows`, which can be fitted for one setting after another.
 
     Each word gets two classifiers: one for frames with depth, and one that is fitted on colour alone.
     """
@@ -53,17 +54,16 @@ class Problem:
         self.stems = self.labels.vocabulary()
         self._statistics_weight = recipe.statistics_weight(setting)
         self._has_depth = np.zeros(len(rows), bool) if data.fused else data.has_depth[rows]
-        self._kept_head: Head | None = None
         self._objects = np.unique(data.objects[rows])
         self._words = data.corpus.spelt_by(self._objects)[self.stems]
         self._text_weight = setting.text_weight
 
-    def _prior(self) -> np.ndarray | None:
+    def _prior(self, text_weight: float) -> np.ndarray | None:
         """The weights of the colour stream that each word starts from: what sets its text apart from the others'."""
-        if not (self.data.texts and self._text_weight and len(self.stems)):
+        if not (self.data.texts and text_weight and len(self.stems)):
             return None
         texts = self.data.texts.of_all(self._words)
-        return (texts - texts.mean(0)) * np.float32(TEXT_SCALE * self._text_weight)
+        return (texts - texts.mean(0)) * np.float32(TEXT_SCALE * text_weight)
 
     def head(self, has_depth: np.ndarray | None) -> Head:
         data = self.data
@@ -71,24 +71,40 @@ class Problem:
 
     def fit(self, C: float, never_negative: np.ndarray | None = None) -> Fit:
         """`never_negative` marks rows that may serve only as positives, as the published protocol's test frames do."""
-        with_depth = self._solve(self.head(self._has_depth), C, never_negative)
+        prior = self._prior(self._text_weight)
+        with_depth = self._solve(self.head(self._has_depth), C, prior, never_negative=never_negative)
         if not self._has_depth.any():
             return self._assemble(with_depth, with_depth)
-        return self._assemble(with_depth, self._solve(self.head(None), C, never_negative))
+        return self._assemble(with_depth, self._solve(self.head(None), C, prior, never_negative=never_negative))
 
-    def quick_fit(self, C: float) -> Fit:
-        """For tuning. It keeps its features for the next C, and fits no classifiers on colour alone."""
-        self._kept_head = self._kept_head or self.head(self._has_depth)
-        with_depth = self._solve(self._kept_head, C, None)
-        return self._assemble(with_depth, with_depth)
+    def quick_fits(self, settings: Sequence[Setting]) -> Iterator[Fit]:
+        """For tuning, so with no classifiers on colour alone. The settings are of this problem's family.
 
-    def _solve(self, head: Head, C: float, never_negative: np.ndarray | None) -> HeadFit:
-        parts, prior = [], self._prior()
+        Each fit starts from the last one with the same C, or else from the one before it.
+        """
+        head, previous = self.head(self._has_depth), None
+        last_with: dict[float, HeadFit] = {}
+        for setting in settings:
+            start = last_with.get(setting.C, previous)
+            previous = last_with[setting.C] = self._solve(head, setting.C, self._prior(setting.text_weight), start)
+            yield self._assemble(previous, previous)
+
+    def _solve(
+        self,
+        head: Head,
+        C: float,
+        prior: np.ndarray | None,
+        start: HeadFit | None = None,
+        never_negative: np.ndarray | None = None,
+    ) -> HeadFit:
+        parts = []
         for words in np.array_split(np.arange(len(self.stems)), 1 + len(self.stems) * len(self.rows) // LABEL_CELLS):
             targets, weights = self.labels(self.stems[words])
             if never_negative is not None:
                 weights = np.where(never_negative & (targets == 0), np.float32(0), weights)
-            parts.append(head.fit(targets, weights * C, None if prior is None else prior[words]))
+            parts.append(
+                head.fit(targets, weights * C, None if prior is None else prior[words], start and start.take(words))
+            )
         return HeadFit.join(parts)
 
     def _assemble(self, with_depth: HeadFit, colour: HeadFit) -> Fit:

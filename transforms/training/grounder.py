@@ -70,8 +70,8 @@ def inner_folds(
     found = []
     for fold in others[:most]:
         problem = quick_problem(data, (folds != fold) & (folds != held_out), choice.setting)
-        grounder = Grounder.of(problem, problem.quick_fit(choice.setting.C), choice)
-        found.append(InnerFold(folds == fold, problem.data, grounder))
+        [fit] = problem.quick_fits([choice.setting])
+        found.append(InnerFold(folds == fold, problem.data, Grounder.of(problem, fit, choice)))
     return found
 
 

@@ -4,15 +4,16 @@ Settings are judged on each fold for the published model, and inside each fold's
 scores. The inner folds are the outer ones over again, so a model that leaves out two folds serves both of them.
 """
 
-from dataclasses import dataclass, replace
-from itertools import combinations_with_replacement, product
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from itertools import combinations, product
 
 import numpy as np
 
 from wordsight.schemas.config import TrainConfig
 from wordsight.transforms.grounding.classifiers import log_sigmoid, logit
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.fitting import Fit, Problem, quick_problem
+from wordsight.transforms.training.fitting import LABEL_CELLS, MOST_QUICK_OBJECTS, Fit, quick_problem
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.sampling import assign_folds, fold_count, some_objects
@@ -24,12 +25,14 @@ UNTUNED_LEVEL = 0.5
 F1_NOISE = 0.005
 # A fit is judged on at most this many of a fold's objects.
 MOST_JUDGED = 500
-# Features kept for the next trial, in bytes of training vectors; each is held about four times over.
-KEPT_BYTES = 150_000_000
+# A guess at what a process needs on a GPU, in bytes: for CUDA itself, for each feature of each row, and for each label.
+GPU_START, GPU_FOR_A_FEATURE, GPU_FOR_A_LABEL = 1_000_000_000, 32, 100
+
+Split = tuple[int, int]  # the folds that a fit leaves out: two, or the same one twice
 
 
 def grid(settings: TrainConfig) -> list[Setting]:
-    """Every setting to try. Those that differ only in C are neighbours, since they share their features."""
+    """Every setting to try."""
     choices = product(settings.own_weight, settings.statistics_weight, settings.text_weight, settings.C)
     return list(dict.fromkeys(Setting(C, statistics, own, text) for own, statistics, text, C in choices))
 
@@ -40,6 +43,15 @@ def has_choice(data: Dataset) -> bool:
 
 
 @dataclass(frozen=True)
+class SplitScores:
+    """One setting's results on one split. The lists follow the split's folds."""
+
+    loss: list[float]
+    f1: list[list[float]]
+    fitted: int
+
+
+@dataclass(frozen=True)
 class Trial:
     """One setting's results. Entry [i][j] is for test fold j and a model that saw neither fold i nor fold j."""
 
@@ -47,6 +59,15 @@ class Trial:
     loss: list[list[float]]  # log loss for each description, summed over words
     f1: list[list[list[float]]]  # mean over words, at each of LEVELS
     fitted: int
+
+    @classmethod
+    def of(cls, setting: Setting, scores: Mapping[Split, SplitScores]) -> "Trial":
+        count = 1 + max(map(max, scores))
+        loss, f1 = np.zeros((count, count)), np.zeros((count, count, len(LEVELS)))
+        for (first, second), each in scores.items():
+            cells = [second, first], [first, second]
+            loss[cells], f1[cells] = each.loss, each.f1
+        return cls(setting, loss.tolist(), f1.tolist(), sum(each.fitted for each in scores.values()))
 
     def mean_loss(self, held_out: int | None = None) -> float:
         return float(np.mean([self.loss[i][j] for i, j in self._cells(held_out)]))
@@ -81,53 +102,49 @@ def choose(data: Dataset, trials: list[Trial], held_out: int | None = None) -> C
     return Choice(setting, level if recipe_for(data).tunes_thresholds else None)
 
 
-def _family(repeat: int, setting: Setting) -> tuple[int, Setting]:
-    """The same for trials that differ only in C, which share their features."""
-    return repeat, replace(setting, C=0)
+def families(settings: Iterable[Setting]) -> list[list[Setting]]:
+    """Settings that share their features and labels, in the order to fit them: each is then a start for a later one."""
+    found: dict[tuple[float, float], list[Setting]] = {}
+    for setting in sorted(settings, key=lambda setting: (setting.text_weight, setting.C)):
+        found.setdefault((setting.own_weight, setting.statistics_weight), []).append(setting)
+    return list(found.values())
 
 
-def running_order(points: list[tuple[int, Setting]], workers: int) -> list[int]:
-    """Indices of (repeat, setting) pairs, in the order that ends soonest.
+def splits(data: Dataset) -> list[Split]:
+    """Each fold and each pair of folds. The longest fits come first, so that no worker is left with one at the end."""
+    folds = range(fold_count(data))
+    return [*zip(folds, folds, strict=True), *combinations(folds, 2)]
 
-    Each worker has one family at a time. A larger C takes longer, so it goes first, and no worker is left with
-    a long trial at the end.
-    """
-    families = dict.fromkeys(_family(repeat, setting) for repeat, setting in points)
-    turn_of = {family: number // workers for number, family in enumerate(families)}
-    places = [(turn_of[_family(repeat, setting)], -setting.C) for repeat, setting in points]
-    return sorted(range(len(points)), key=places.__getitem__)
+
+def gpu_bytes(data: Dataset) -> int:
+    """A generous guess at what fitting one split takes, which allows for the solver's float64."""
+    recipe = recipe_for(data)
+    objects = some_objects(data, data.shown_in(recipe.frames), MOST_QUICK_OBJECTS)
+    rows = len(recipe.views(recipe.frames_of(objects)))
+    labels = min(rows * len(data.corpus.stems), LABEL_CELLS)
+    return GPU_START + GPU_FOR_A_FEATURE * rows * data.vectors.shape[1] + GPU_FOR_A_LABEL * labels
 
 
 class Validator:
-    """Runs trials on one data set, keeping what the next trial can use again."""
+    """Cross-validates settings on one data set. No result depends on what it was asked before."""
 
     def __init__(self, data: Dataset) -> None:
         self.data, self.recipe = data, recipe_for(data)
-        self._family: tuple[int, Setting] | None = None
-        self._problems: dict[tuple[int, int], Problem] = {}  # by the folds left out
 
     def trial(self, repeat: int, setting: Setting) -> Trial:
-        if self._family != _family(repeat, setting):
-            self._family, self._problems = _family(repeat, setting), {}
-        folds, count = assign_folds(self.data, repeat), fold_count(self.data)
-        loss, f1 = np.zeros((count, count)), np.zeros((count, count, len(LEVELS)))
-        fitted = 0
-        for first, second in combinations_with_replacement(range(count), 2):
-            problem = self._problem(folds, (first, second), setting)
-            fit = problem.quick_fit(setting.C)
-            fitted += fit.fitted
-            for other, tested in {(first, second), (second, first)}:
-                loss[other, tested], f1[other, tested] = self._judge(problem.data, fit, folds == tested)
-        return Trial(setting, loss.tolist(), f1.tolist(), fitted)
+        """One setting on every split, in this process."""
+        return Trial.of(setting, {split: self.score(repeat, [setting], split)[0] for split in splits(self.data)})
 
-    def _problem(self, folds: np.ndarray, left_out: tuple[int, int], setting: Setting) -> Problem:
-        if left_out in self._problems:
-            return self._problems[left_out]
-        problem = quick_problem(self.data, ~np.isin(folds, left_out), setting)
-        rows_kept = sum(len(kept.rows) for kept in [*self._problems.values(), problem])
-        if rows_kept * self.data.vectors[0].nbytes < KEPT_BYTES:
-            self._problems[left_out] = problem
-        return problem
+    def score(self, repeat: int, family: list[Setting], split: Split) -> list[SplitScores]:
+        """Each setting of a family, on one split."""
+        folds = assign_folds(self.data, repeat)
+        problem = quick_problem(self.data, ~np.isin(folds, split), family[0])
+        scores = []
+        for fit in problem.quick_fits(family):
+            judged = {fold: self._judge(problem.data, fit, folds == fold) for fold in set(split)}
+            loss, f1 = zip(*(judged[fold] for fold in split), strict=True)
+            scores.append(SplitScores(list(loss), list(f1), fit.fitted))
+        return scores
 
     def _judge(self, data: Dataset, fit: Fit, objects: np.ndarray) -> tuple[float, list[float]]:
         """The log loss on some views of `objects`, a mask, and the F1 at each level. `data` has the fit's features."""

@@ -21,7 +21,7 @@ from wordsight.transforms.training.recipes import make_dataset, recipe_for, toke
 from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.recipes.shares import Shares
 from wordsight.transforms.training.sampling import assign_folds
-from wordsight.transforms.training.tuning import Choice, Validator, grid, running_order
+from wordsight.transforms.training.tuning import Choice, Trial, Validator, families, grid, splits
 
 SETTING = Setting(8, 0.3, 1)
 PAPER = (
@@ -35,7 +35,13 @@ PAPER = (
 
 
 def trials_of(data):
-    return [Validator(data).trial(0, setting) for setting in grid(data.config.train)]
+    """As the train stage makes them, each fit starting from another of its family."""
+    trials = []
+    for family in families(grid(data.config.train)):
+        scores = {split: Validator(data).score(0, family, split) for split in splits(data)}
+        for number, setting in enumerate(family):
+            trials.append(Trial.of(setting, {split: each[number] for split, each in scores.items()}))
+    return trials
 
 
 def held_out(data):
@@ -199,9 +205,21 @@ def test_category_trials_compare_colour_depth_and_both():
     assert (summary.repeats, summary.tested_objects, summary.whole_set) == (2, 5, False)
 
 
-@pytest.mark.parametrize(
-    ("workers", "order"), [(1, [2, 1, 0, 5, 4, 3]), (2, [2, 5, 1, 4, 0, 3]), (8, [2, 5, 1, 4, 0, 3])]
-)
-def test_long_trials_run_first_and_each_worker_keeps_to_one_scaling(workers, order):
-    points = [(0, Setting(C, statistics, 1)) for statistics in (0.3, 0.6) for C in (1, 4, 16)]
-    assert running_order(points, workers) == order
+def test_a_fit_that_starts_from_a_neighbour_scores_as_one_from_nothing():
+    data = generated()
+    for warm in trials_of(data):
+        np.testing.assert_allclose(warm.loss, Validator(data).trial(0, warm.setting).loss, rtol=2e-3)
+
+
+def test_a_split_scores_the_same_whatever_its_worker_did_before():
+    data = generated()
+    [family], busy = families(grid(data.config.train)), Validator(data)
+    busy.score(0, family, (0, 0))
+    assert busy.score(0, family, (0, 1)) == Validator(data).score(0, family, (0, 1))
+
+
+def test_no_tuning_score_of_a_fold_depends_on_the_fold_left_out_with_it():
+    data = generated()
+    other = replace(data, vectors=np.where((assign_folds(data, 0) == 2)[data.objects, None], 0, data.vectors))
+    for ours, theirs in zip(trials_of(data), trials_of(other), strict=True):
+        assert [ours.loss[2][fold] == theirs.loss[2][fold] for fold in range(4)] == [True, True, False, True]
