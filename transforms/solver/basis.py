@@ -11,6 +11,8 @@ NEWTON_WIDTH = 128
 LEADING_AXES = 64
 # Any rotation leaves the optimum as it is, so the axes are estimated from about this many rows for each feature.
 ROWS_FOR_EACH_FEATURE = 8
+# Features are centred this many rows at a time, which saves a copy of them all.
+ROWS_AT_ONCE = 2048
 
 
 def dot(a: Tensor, b: Tensor) -> Tensor:
@@ -21,19 +23,22 @@ def dot(a: Tensor, b: Tensor) -> Tensor:
 class Basis:
     """Centred features on their principal axes. A word's parameters are a weight for each axis, then its intercept."""
 
-    def __init__(self, centred: Tensor) -> None:
-        rows = len(centred)
-        self.axes = _principal_axes(centred)  # (features, axes)
-        design = centred.new_ones(self.axes.shape[1] + 1, rows)  # (parameters, rows); the intercept's row stays 1
-        design[:-1] = inner(self.axes.T.contiguous(), centred)
-        del centred  # it is as large as each of the copies below
+    def __init__(self, features: Tensor, mean: Tensor, dtype: torch.dtype) -> None:
+        rows, width = features.shape
+        some_rows = features[:: max(1, rows // (ROWS_FOR_EACH_FEATURE * width))]
+        self.axes = _principal_axes((some_rows - mean).to(dtype))  # (features, axes)
+        rotated = Product(self.axes.T)
+        design = self.axes.new_ones(rows, self.axes.shape[1] + 1)  # (rows, parameters); the intercept's column stays 1
+        for block, target in zip(features.split(ROWS_AT_ONCE), design.split(ROWS_AT_ONCE), strict=True):
+            target[:, :-1] = rotated((block - mean).to(dtype))
+        self.logits_of = Product(design)  # (words, parameters) to (words, rows)
+        design = design.T.contiguous()
 
         self.variance = dot(design, design) / rows
         self.penalty = torch.ones_like(self.variance)
         self.penalty[-1] = 0  # the intercept is free
         is_narrow = design.dtype == torch.float64 and len(design) <= NEWTON_WIDTH
         self.newton_design = design if is_narrow else None
-        self.logits_of = Product(design.T)  # (words, parameters) to (words, rows)
         self.gradient_of = Product(design)  # (words, rows) to (words, parameters)
         self.leading_sums_of = Product(design[:-1][:LEADING_AXES])  # (words, rows) to (words, leading axes)
 
@@ -41,7 +46,7 @@ class Basis:
 def _principal_axes(centred: Tensor) -> Tensor:
     """(features, axes), the widest first."""
     rows, features = centred.shape
-    columns = centred[:: max(1, rows // (ROWS_FOR_EACH_FEATURE * features))].T.contiguous()
+    columns = centred.T.contiguous()
     if rows >= features:
         return torch.linalg.eigh(inner(columns, columns)).eigenvectors.flip(1).contiguous()
     # The optimum lies in the span of the rows, so as many axes as rows are enough.

@@ -12,7 +12,7 @@ import torch
 from torch import Tensor
 
 from wordsight.transforms.devices import inner
-from wordsight.transforms.solver.basis import Basis
+from wordsight.transforms.solver.basis import ROWS_AT_ONCE, Basis
 from wordsight.transforms.solver.descent import descend
 
 # Words are solved in blocks of about this many (word, row) pairs, which bounds memory.
@@ -36,7 +36,9 @@ class Solver:
 
     def __init__(self, features: Tensor) -> None:
         self.features, self.mean = features, features.mean(0)
-        self._spread = float(torch.linalg.vector_norm(features - self.mean)) ** 2 / len(features)
+        self._spread = sum(float((block - self.mean).square_().sum()) for block in features.split(ROWS_AT_ONCE)) / len(
+            features
+        )
         self._bases: dict[torch.dtype, Basis] = {}
 
     def solve(
@@ -95,5 +97,5 @@ class Solver:
 
     def _basis(self, dtype: torch.dtype) -> Basis:
         if dtype not in self._bases:
-            self._bases[dtype] = Basis((self.features - self.mean).to(dtype))
+            self._bases[dtype] = Basis(self.features, self.mean, dtype)
         return self._bases[dtype]
