@@ -9,7 +9,7 @@ from hypothesis import settings
 
 from infra import local
 from tests.helpers import FAST, Project, cli, cli_here, needs, program
-from wordsight.datasets.demo import write_scene, write_set
+from wordsight.datasets.demo import write_scene, write_set, write_table
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -53,6 +53,12 @@ def shapes(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def table(tmp_path_factory):
+    """The folder of the demo's table scene. Tests copy it before they change it."""
+    return write_table(tmp_path_factory.mktemp("table")).parent
+
+
+@pytest.fixture(scope="session")
 def trained(shapes, dinov2, tmp_path_factory):
     """The generated set after one clean, embedded run, with the weights already cached."""
     project = shapes.copy(tmp_path_factory.mktemp("trained"), ["images", "descriptions.csv"])
@@ -86,7 +92,9 @@ def umbc(data, shared_ray, tmp_path_factory):
 
 def run_demo(folder, *options):
     output = cli("demo", *options, cwd=folder).out
-    assert "are generated" in output and output.endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png\n")
+    assert "are generated" in output and "Best fit: wordsight-demo/scene/small_red_ball_crop.png\n" in output
+    # The objects are numbered from the left, where the red ball is.
+    assert output.endswith("found (object 0): I have found it.\nWrote wordsight-demo/answer.png.\n")
     return folder
 
 

@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 import typer
 
-from wordsight.cli import ask, data, manage, stages, teaching
+from wordsight.cli import ask, data, finding, manage, stages, teaching
 from wordsight.cli.common import ERROR_PREFIX
 from wordsight.io.redact import redact, remember
 
@@ -27,7 +27,7 @@ for name, summary in stages.STAGES.items():
     app.command(name, help=summary)(stages.run)
 for command in (
     *(stages.demo, stages.evaluate, data.fetch, data.sample),
-    *(ask.describe, ask.resolve, ask.search, teaching.teach, teaching.forget),
+    *(finding.find, ask.describe, ask.resolve, ask.search, teaching.teach, teaching.forget),
     *(manage.status, manage.models, manage.report, manage.promote, manage.rollback, manage.gc),
 ):
     app.command()(command)

@@ -1,12 +1,12 @@
 """Commands that put questions to a model. They need neither Ray nor Beam."""
 
-import sys
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 import wordsight
-from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, print_rows, say
+from wordsight.cli.common import AliasOption, JsonOption, StoreOption, VersionOption, emit, note, print_rows, say
+from wordsight.cli.whole_scenes import noting_whole_scenes
 
 Images = Annotated[
     list[str],
@@ -38,7 +38,9 @@ def describe(
     as_json: JsonOption = False,
 ) -> None:
     """Give the likeliest words for each image."""
-    words = wordsight.load(store, version, alias).look(find_views(images)).describe(top)
+    scene = wordsight.load(store, version, alias).look(find_views(images))
+    with noting_whole_scenes(scene, images):
+        words = scene.describe(top)
     (emit if as_json else print_rows)([{"image": images[row["index"]]} | row for row in words.to_dicts()])
 
 
@@ -51,8 +53,11 @@ def resolve(
     as_json: JsonOption = False,
 ) -> None:
     """Pick the image that a phrase means."""
-    ranking = wordsight.load(store, version, alias).look(find_views(images)).resolve(phrase)
-    _show_ranking([{"image": images[row["index"]]} | row for row in ranking.to_dicts()], as_json)
+    scene = wordsight.load(store, version, alias).look(find_views(images))
+    with noting_whole_scenes(scene, images) as whole_scenes:
+        ranking, answer = scene.resolve(phrase), scene.find(phrase)
+    why_not = answer.message if answer.status == "not_understood" and not whole_scenes else None
+    _show_ranking([{"image": images[row["index"]]} | row for row in ranking.to_dicts()], as_json, why_not)
 
 
 def search(
@@ -68,17 +73,18 @@ def search(
     _show_ranking(wordsight.load(store, version, alias).search(phrase, top, one_an_object).to_dicts(), as_json)
 
 
-def _show_ranking(rows: list[dict[str, Any]], as_json: bool) -> None:
-    """Each row is one of `resolve`, with the name of its image or frame."""
+def _show_ranking(rows: list[dict[str, Any]], as_json: bool, why_not: str | None = None) -> None:
+    """Each row is one of `resolve`, with the name of its image or frame. `why_not` is why it was not understood."""
     has_known_word, unknown = bool(rows[0]["parts"]), rows[0]["unknown"]
     if as_json:
         emit(rows)
     elif has_known_word:
         print_rows(list(map(_with_a_column_for_each_part, rows)))
+    remark = note if as_json else say
     if unknown:
-        print(
-            f"Words that the model was not trained on: {', '.join(unknown)}", file=sys.stderr if as_json else sys.stdout
-        )
+        remark(f"Words that the model was not trained on: {', '.join(unknown)}")
+    if why_not:
+        remark(f"Not understood: {why_not}")
     if as_json:
         return
     if best := next((row.get("image") or row["frame_id"] for row in rows if row["fits"]), None):

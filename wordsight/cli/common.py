@@ -4,7 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NoReturn
 
 import typer
 
@@ -28,6 +28,20 @@ AliasOption = Annotated[
 SetOption = Annotated[
     list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any setting. May be repeated.")
 ]
+Seat = Literal["camera", "opposite"]
+SpeakerOption = Annotated[Seat, typer.Option(help='Where the speaker is, for "my left": at the camera, or facing it.')]
+ListenerOption = Annotated[Seat, typer.Option(help='Where the listener is, for "your left" and a bare "left".')]
+MaxDistanceOption = Annotated[
+    float | None,
+    typer.Option(
+        metavar="METRES", min=0.01, max=65, help="How far away the scene may plausibly be.  [default: the model's]"
+    ),
+]
+
+
+def refuse_usage(reason: str) -> NoReturn:
+    note(ERROR_PREFIX + reason)
+    raise typer.Exit(USAGE)
 
 
 def checked_config(layers: Any, required: Sequence[str] = ()) -> "Config":
@@ -48,6 +62,11 @@ def checked_config(layers: Any, required: Sequence[str] = ()) -> "Config":
 
 def say(text: str = "") -> None:
     print(_plain(text))
+
+
+def note(text: str) -> None:
+    """A line on stderr, which leaves stdout to the result."""
+    print(_plain(text), file=sys.stderr)
 
 
 def _plain(text: str) -> str:

@@ -10,18 +10,24 @@ from typing import Annotated, Any, Literal
 import typer
 from typer import Option
 
-from wordsight.cli import ask
+import wordsight
+from wordsight.cli import ask, finding
 from wordsight.cli.common import (
     HELD,
     AliasOption,
     JsonOption,
+    ListenerOption,
+    MaxDistanceOption,
     SetOption,
+    SpeakerOption,
     StoreOption,
     VersionOption,
     checked_config,
     emit,
+    refuse_usage,
     say,
 )
+from wordsight.cli.scene_summary import show_scene_scores
 from wordsight.cli.summary import moved_warning, show_evaluation, show_run
 
 STAGES = {
@@ -31,6 +37,7 @@ STAGES = {
     "train": "Fit a classifier for each word, on Ray Tune, and publish.",
 }
 MAX_SMALL_FILE = 2**20
+Protocol = Literal["held-out", "published", "category"]
 RayOption = Annotated[str | None, Option(metavar="ADDRESS", help="A Ray cluster. By default, Ray is embedded.")]
 PresetOption = Annotated[
     str, Option(metavar="NAME", envvar="WORDSIGHT_PRESET", help="default, accurate, fast or paper.")
@@ -125,8 +132,8 @@ def demo(
     assignments: SetOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Run everything on a small generated set, and resolve a phrase."""
-    from wordsight.datasets.demo import PHRASE, write_scene, write_set
+    """Run everything on a small generated set, resolve a phrase, and find an object on a table."""
+    from wordsight.datasets.demo import PHRASE, TABLE_PHRASE, write_scene, write_set, write_table
     from wordsight.schemas import config as settings
 
     places = {
@@ -144,16 +151,18 @@ def demo(
     notice = f"The demo's images and sentences are generated, in {folder}. Its scores say nothing about real data."
     print(notice, file=sys.stderr if as_json else sys.stdout)
     write_set(folder)
-    scene = write_scene(folder)
+    scene, table = write_scene(folder), write_table(folder)
     _run(config, "run", as_json)
     if not as_json:
         say(f'\nWhich of four new images is "{PHRASE}"?')
         ask.resolve(PHRASE, list(map(str, scene)), places["store"])
+        say(f'\nWhere in {table} is "{TABLE_PHRASE}"?')
+        finding.find(TABLE_PHRASE, str(table), places["store"], draw=str(folder / "answer.png"))
 
 
 def evaluate(
     store: StoreOption,
-    protocol: Annotated[Literal["held-out", "published", "category"], Option(help="What to measure.")] = "held-out",
+    protocol: Annotated[Protocol, Option(help="What to measure.")] = "held-out",
     repeats: Annotated[
         int | None, Option(help="Splits to average over.  [default: 3; 25 for the paper preset]")
     ] = None,
@@ -161,6 +170,16 @@ def evaluate(
         str | None,
         Option(metavar="URI", help="testinstance_ids.txt, for category. Without it, each object is left out in turn."),
     ] = None,
+    scenes: Annotated[
+        str | None,
+        Option(metavar="URI", help="A folder of your own labelled scenes and requests, to score the whole chain on."),
+    ] = None,
+    given_objects: Annotated[
+        bool, Option("--given-objects", help="Use the scenes' masks or boxes, instead of finding the objects.")
+    ] = False,
+    speaker: SpeakerOption = "camera",
+    listener: ListenerOption = "camera",
+    max_distance: MaxDistanceOption = None,
     version: VersionOption = None,
     alias: AliasOption = None,
     ray_address: RayOption = None,
@@ -169,7 +188,34 @@ def evaluate(
     ] = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Score a version's recipe on held-out objects, by the paper's scorer, or on categories."""
+    """Score a version on held-out objects, by the paper's scorer, on categories, or on your own scenes."""
+    if scenes is None:
+        if given_objects or max_distance or "opposite" in (speaker, listener):
+            refuse_usage("--given-objects, --speaker, --listener and --max-distance go with --scenes")
+        _evaluate_recipe(store, protocol, repeats, trials, version, alias, ray_address, assignments, as_json)
+        return
+    if protocol != "held-out" or repeats is not None or trials or ray_address or assignments:
+        refuse_usage("--scenes takes none of --protocol, --repeats, --trials, --ray-address and --set")
+    from wordsight.datasets.scene_scoring import score_scenes
+
+    model = wordsight.load(store, version, alias)
+    scores = score_scenes(
+        model, scenes, given_objects=given_objects, speaker=speaker, listener=listener, max_distance=max_distance
+    )
+    (emit if as_json else show_scene_scores)(scores)
+
+
+def _evaluate_recipe(
+    store: str,
+    protocol: Protocol,
+    repeats: int | None,
+    trials: str | None,
+    version: str | None,
+    alias: str | None,
+    ray_address: str | None,
+    assignments: list[str] | None,
+    as_json: bool,
+) -> None:
     from wordsight.io import files
     from wordsight.schemas.config import assignment
     from wordsight.schemas.errors import WordsightError

@@ -1,7 +1,7 @@
 """Generated RGB-D frames of simple solids on a turntable, with sentences about them.
 
 Lengths are in millimetres. The solid's centre is the origin, and the y axis points down. An array of points or
-directions is (3, SIDE, SIDE): x, y and z for each pixel.
+directions is (3, height, width): x, y and z for each pixel.
 """
 
 from dataclasses import dataclass
@@ -49,27 +49,36 @@ class Solid:
         ]
 
     def render(self, rng: np.random.Generator) -> Pixels:
-        """One view from a random place, by stepping each pixel's ray forward until it meets the solid."""
+        """One view from a random place."""
         radius = RADII[self.size] * rng.uniform(0.93, 1.07)
         distance = rng.uniform(680, 760)
-        camera_axes = _camera_axes(turn=rng.uniform(0, np.pi), tilt=rng.uniform(0.45, 0.8))
-        _, _, forward = camera_axes.T
+        axes = camera_axes(turn=rng.uniform(0, np.pi), tilt=rng.uniform(0.45, 0.8))
+        _, _, forward = axes.T
         camera = -distance * forward.reshape(3, 1, 1)
-        rays = _rays(camera_axes)
+        rays = pixel_rays(axes, SIDE, SIDE)
 
+        depth, is_met, light = self.trace(camera, axes, rays, radius, distance)
+        table_depth = level_depth(camera, rays, level_y=radius)
+        mask = is_met & (depth < table_depth + 1)
+        colour = self._photograph(mask, light, rng)
+        readings = sensor_readings(np.where(mask, depth, table_depth), rng)
+        return Pixels(colour, readings, mask)
+
+    def trace(
+        self, camera: np.ndarray, axes: np.ndarray, rays: np.ndarray, radius: float, distance: float
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Step each ray forward until it meets the solid, whose centre is at the depth `distance`.
+
+        Gives each ray's depth, whether it met the solid, and the share of full light that falls there.
+        """
         # No part of the solid is nearer than a ray's gap from it, so a step of that length never passes through it.
-        depth = np.full((SIDE, SIDE), distance - 2 * radius, np.float32)
+        depth = np.full(rays.shape[1:], distance - 2 * radius, np.float32)
         for _ in range(STEPS):
             gap = self._gap(camera + rays * depth, radius)
             depth += gap.clip(max=LONGEST_STEP)
-        table_depth = _table_depth(camera, rays, table_y=radius)
-        mask = (gap < TOUCHING) & (depth < table_depth + 1)
-
         normals = self._normals(camera + rays * depth, gap, radius)
-        facing_lamp = np.tensordot(camera_axes @ TOWARDS_LAMP, normals, 1).clip(0, 1)
-        colour = self._photograph(mask, AMBIENT_LIGHT + LAMP_LIGHT * facing_lamp, rng)
-        readings = _sensor_readings(np.where(mask, depth, table_depth), rng)
-        return Pixels(colour, readings, mask)
+        facing_lamp = np.tensordot(axes @ TOWARDS_LAMP, normals, 1).clip(0, 1)
+        return depth, gap < TOUCHING, AMBIENT_LIGHT + LAMP_LIGHT * facing_lamp
 
     def _gap(self, points: np.ndarray, radius: float) -> np.ndarray:
         """The distance from each point to the solid's surface, or a little less."""
@@ -95,30 +104,36 @@ class Solid:
         shade = COLOURS[self.colour] + rng.normal(0, 8, 3)
         table_grey = rng.uniform(170, 205)
         clean = np.where(mask[..., None], light[..., None] * shade, table_grey)
-        return (clean + rng.normal(0, 3, clean.shape)).clip(0, 255).astype(np.uint8)
+        return sensor_colours(clean, rng)
 
 
-def _camera_axes(turn: float, tilt: float) -> np.ndarray:
+def camera_axes(turn: float, tilt: float) -> np.ndarray:
     """(3, 3), whose columns are the camera's right, down and forward. The angles are in radians."""
     round_the_table, _ = cv2.Rodrigues(np.array([0, turn, 0.0]))
     looking_down, _ = cv2.Rodrigues(np.array([-tilt, 0, 0.0]))
     return (round_the_table @ looking_down).astype(np.float32)
 
 
-def _rays(camera_axes: np.ndarray) -> np.ndarray:
+def pixel_rays(axes: np.ndarray, width: int, height: int) -> np.ndarray:
     """How far each pixel's ray moves for one millimetre of depth."""
-    slopes = (np.arange(SIDE, dtype=np.float32) - SIDE / 2) / FOCAL_LENGTH
-    right, down = np.meshgrid(slopes, slopes)
-    return np.tensordot(camera_axes, np.stack([right, down, np.ones_like(right)]), 1)
+    slopes = [(np.arange(side, dtype=np.float32) - side / 2) / FOCAL_LENGTH for side in (width, height)]
+    right, down = np.meshgrid(*slopes)
+    return np.tensordot(axes, np.stack([right, down, np.ones_like(right)]), 1)
 
 
-def _table_depth(camera: np.ndarray, rays: np.ndarray, table_y: float) -> np.ndarray:
+def level_depth(camera: np.ndarray, rays: np.ndarray, level_y: float) -> np.ndarray:
+    """The depth at which each ray meets a level plane."""
     _, camera_y, _ = camera
     _, descent, _ = rays
-    return (table_y - camera_y) / descent
+    return (level_y - camera_y) / descent
 
 
-def _sensor_readings(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def sensor_colours(clean: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """RGB as uint8, with noise."""
+    return (clean + rng.normal(0, 3, clean.shape)).clip(0, 255).astype(np.uint8)
+
+
+def sensor_readings(depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Whole millimetres as uint16, with noise, and with 0 where a reading is missing."""
     noisy = depth + rng.normal(0, 0.7, depth.shape)
     has_reading = rng.random(depth.shape) > MISSING_READINGS

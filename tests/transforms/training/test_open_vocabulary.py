@@ -5,11 +5,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
+from wordsight.transforms.grounding.decision import decide
 
 from tests.helpers import COLOURS, SHAPES, generated, settings
 from tests.transforms.training.test_recipe import held_out, trials_of, with_texts
 from wordsight.transforms.evaluation import heldout
-from wordsight.transforms.grounding.decision import decide
 from wordsight.transforms.grounding.open_scoring import OpenScorer
 from wordsight.transforms.training.grounder import fit_to_publish
 from wordsight.transforms.training.recipes import tokeniser_for
