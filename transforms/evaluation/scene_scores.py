@@ -103,7 +103,7 @@ def match_masks(predicted: np.ndarray, true: np.ndarray) -> dict[int, int]:
     Each set is (n, height, width) bool and disjoint, so no mask can reach that F with two others.
     """
     areas = predicted.sum(axis=(1, 2))
-    matches = {}
+    matches: dict[int, int] = {}
     for true_index, mask in enumerate(true):
         own_f = 2 * predicted[:, mask].sum(axis=1) / np.maximum(areas + mask.sum(), 1)
         matches |= {int(index): true_index for index in np.flatnonzero(own_f >= FOUND_F)}
