@@ -60,7 +60,7 @@ def held_out(model: wordsight.Model, share: float = 1, peers: tuple[str, ...] = 
         ours.append(pick(data, rows, judge_of(grounder.scorer(data), data, rows), seed))
         for peer in peers:
             scores = cosines[peer][:, rows]
-            theirs[peer].append(pick(data, rows, lambda i, s=scores: (s[i], s[i] > 1), seed).scores["top1"])
+            theirs[peer].append(pick(data, rows, lambda i, s=scores: (s[i], s[i] - 2), seed).scores["top1"])
     return Contest(
         objects=np.concatenate([data.corpus.objects[picks.descriptions] for picks in ours]),
         ours={name: np.concatenate([picks.scores[name] for picks in ours]) for name in ours[0].scores},

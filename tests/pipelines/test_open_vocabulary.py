@@ -5,8 +5,9 @@ import shutil
 import pytest
 
 import wordsight
-from benchmarks import accuracy, grounding, scenes, zero_shot
+from benchmarks import accuracy, grounding, requests, scenes, zero_shot
 from tests.helpers import cli_here
+from wordsight.datasets.scene_scoring import score_scenes
 
 pytestmark = pytest.mark.slow
 
@@ -47,6 +48,26 @@ def test_on_kinds_that_were_never_taught(on_uw):
 
 def test_in_cluttered_scenes_from_another_camera(on_uw, data):
     assert_no_lower_than_zero_shot(scenes.ycb(on_uw, data))
+
+
+def test_requests_about_raw_frames_of_a_room(on_uw, data):
+    scores = score_scenes(on_uw, str(data / "scenes/room")).requests
+    print(scores.right, scores.wrong, scores.top_1)
+    assert scores.right >= 52
+    ruling_out = {row["text"] for row in scenes.rows_of(data / "scenes/room/phrases.csv") if row["kind"] == "exclusion"}
+    answers = [row for row in scores.rows if row.request.text in ruling_out]
+    assert len(answers) == 9 and all(set(row.labels) <= set(row.request.labels) for row in answers)
+
+
+def test_real_instructions_about_blocks(on_umbc, data):
+    scores = score_scenes(on_umbc, str(data / "scenes/blocks"), listener="opposite").requests
+    print(scores.right, scores.wrong, scores.top_1)
+    assert scores.count == 700 and scores.top_1 >= 0.62
+
+
+def test_raw_cluttered_frames_beside_a_detector(on_uw, data):
+    print(boxes := requests.beside_a_detector(on_uw, data))
+    assert boxes.ours >= boxes.peer + 0.1
 
 
 @pytest.mark.parametrize("share", [*accuracy.SHARES, 1])
