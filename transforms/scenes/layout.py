@@ -11,7 +11,7 @@ from wordsight.transforms.scenes.surface import Surface
 
 FEWEST_POINTS = 10
 LOWEST_POINT = 0.008  # metres above the surface; a box's lower points are the surface's own
-TRIMMED = 2  # per cent of points at each end of an extent, since an outline's readings stray
+TRIMMED = 1  # per cent of points at each end of an extent, since an outline's readings stray
 
 
 @dataclass(frozen=True)
