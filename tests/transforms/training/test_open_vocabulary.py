@@ -5,7 +5,6 @@ from dataclasses import fields, replace
 
 import numpy as np
 import pytest
-from wordsight.transforms.grounding.decision import decide
 
 from tests.helpers import COLOURS, SHAPES, generated, settings
 from tests.transforms.training.test_recipe import held_out, trials_of, with_texts
