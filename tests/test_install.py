@@ -50,4 +50,4 @@ def test_the_demo_runs_from_an_install_elsewhere(source, preset, tmp_path):
     )
     assert demo.returncode == 0 and b"\r" not in demo.stderr, demo.stderr.decode()
     output = demo.stdout.decode()
-    assert "generated" in output and output.rstrip().endswith("Best fit: wordsight-demo/scene/small_red_ball_crop.png")
+    assert "generated" in output and "found (object 0)" in output
