@@ -8,6 +8,7 @@ import pytest
 
 from tests.helpers import COLOURS, SHAPES, generated, settings
 from tests.transforms.training.test_recipe import held_out, trials_of, with_texts
+from wordsight.transforms.answers.decision import decide
 from wordsight.transforms.answers.listener import Listener
 from wordsight.transforms.answers.looks import Looks
 from wordsight.transforms.evaluation import heldout
