@@ -88,6 +88,7 @@ class Inputs:
         others = Counter((frame.object_id, frame.has_depth) for frame in frames if frame.frame_id not in by_id)
         left_out = np.array([[others[name, False], others[name, True]] for name in data.object_ids]) if others else None
         texts = read_texts(self.texts) if self.texts else None
+        pa.default_memory_pool().release_unused()  # or Arrow keeps as much again as it has read
         return replace(data, texts=texts, splits=splits if is_split else None, left_out=left_out)
 
     def _sample(self, said: list[tuple[str, str | None, str]]) -> list[Frame]:

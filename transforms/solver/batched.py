@@ -64,6 +64,8 @@ class Solver:
             unsolved = (~converged).nonzero().flatten()
             if not len(unsolved):
                 break
+            if dtype == torch.float64:  # the last attempt must not be misled by a poor start
+                start = None
             basis = self._basis(dtype)
             for words in unsolved.tensor_split(math.ceil(len(unsolved) / words_at_once)):
                 block_targets = targets.index_select(0, words.to(targets.device)).to(device, dtype)
@@ -82,7 +84,7 @@ class Solver:
     def _on_basis(self, basis: Basis, start: Tensor, prior: Tensor | None) -> Tensor:
         coef, intercept = start[:, :-1], start[:, -1]
         learnt = coef if prior is None else coef - prior
-        on_axes = inner(learnt.to(basis.axes).contiguous(), basis.axes.T.contiguous())
+        on_axes = inner(learnt.to(basis.axes), basis.axes.T.contiguous())
         return torch.column_stack([on_axes, (intercept + coef @ self.mean).to(on_axes)])
 
     def _centred_logits(self, coef: Tensor) -> Tensor:

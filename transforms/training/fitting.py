@@ -19,7 +19,8 @@ from wordsight.transforms.training.visual import is_visual
 LABEL_CELLS = 12_000_000
 # The lowest threshold, as a share of one description. A word that starts from its text passes less often by luck.
 FLOOR, FLOOR_WITH_TEXT = 0.5, 0.3
-MOST_QUICK_OBJECTS = 2000
+# Tuning and calibrating fit on at most this many objects.
+MOST_QUICK_OBJECTS = 1000
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from wordsight.pipelines.engines.slots import Node, Slots, divide
+from wordsight.pipelines.engines.slots import Node, Slots, divide, share_gpus
 from wordsight.schemas.config import EngineConfig
 
 
@@ -18,3 +18,22 @@ from wordsight.schemas.config import EngineConfig
 )
 def test_workers_follow_the_gpus_or_else_the_cores(nodes, settings, expected):
     assert divide(nodes, EngineConfig(**settings)) == expected
+
+
+@pytest.mark.parametrize(
+    ("node", "settings", "tasks", "gigabytes", "expected"),
+    [
+        (Node(16, 1), {}, 20, 1, (7, 2, 0.1428)),
+        (Node(16, 1), {}, 20, 3, (2, 8, 0.5)),
+        (Node(16, 1), {}, 20, 30, (1, 16, 1)),
+        (Node(2, 1), {}, 20, 1, (2, 1, 0.5)),
+        (Node(0, 1), {}, 20, 1, (1, 0, 1)),
+        (Node(16, 1), {"workers": 1}, 20, 1, (1, 16, 1)),
+        (Node(64, 8), {}, 20, 1, (16, 4, 0.5)),
+        (Node(4, 0), {}, 20, 1, (4, 1, 0)),
+    ],
+)
+def test_a_gpu_is_shared_as_far_as_memory_cores_and_tasks_allow(node, settings, tasks, gigabytes, expected):
+    engine = EngineConfig(**settings)
+    slots = share_gpus(divide([node], engine), engine, tasks, gigabytes * 10**9)
+    assert (slots.count, slots.cpus, slots.gpus) == expected

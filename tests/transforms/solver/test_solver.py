@@ -107,6 +107,18 @@ def test_bad_input_is_refused(problem, change, message):
         BatchedLogisticRegression().fit(*change(*problem))
 
 
+def test_a_start_changes_how_soon_the_solver_ends_and_not_where(problem):
+    features, targets = torch.tensor(problem[0] + 3).float(), torch.tensor(problem[1].T).float()
+    targets[0] = 0
+    solver, weights, prior = Solver(features), torch.ones_like(targets), torch.ones(4, 6)
+    cold = solver.solve(targets, weights, prior=prior)
+    optimum = torch.column_stack([cold.coef, cold.intercept])
+    near, far = (solver.solve(targets, weights, prior=prior, start=start) for start in (optimum, 5 - optimum))
+    assert near.iterations.sum() < cold.iterations.sum() / 4 and far.converged.all()
+    for warm in (near, far):
+        np.testing.assert_allclose(warm.coef, cold.coef, atol=0.05)
+
+
 @settings(max_examples=20)
 @given(seed=st.integers(0, 10**6), shape=st.sampled_from([(40, 4), (6, 12)]), C=st.sampled_from([0.1, 10, 1e4]))
 def test_a_word_that_starts_from_a_prior_agrees_with_scipy(seed, shape, C):
