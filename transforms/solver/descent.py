@@ -13,7 +13,7 @@ from wordsight.transforms.solver.rows import Rows, line_search
 # A word whose targets are all 0 or all 1 has its optimum at infinity; its intercept stops here.
 CERTAIN = 30.0
 # Finished words ride along until no more than this share is left, when dropping them repays the copying.
-WORTH_DROPPING = 0.8
+WORTH_DROPPING = 0.9
 # The rows that carry a word's curvature vary less than all rows do. This share of their variance converges soonest.
 VARIANCE_SHARE = 0.3
 

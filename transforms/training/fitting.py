@@ -1,5 +1,6 @@
 """Fitting a whole vocabulary on some of the objects. Nothing here sees any other object."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -21,6 +22,8 @@ LABEL_CELLS = 12_000_000
 FLOOR, FLOOR_WITH_TEXT = 0.5, 0.3
 # Tuning and calibrating fit on at most this many objects.
 MOST_QUICK_OBJECTS = 1000
+# A fit starts by carrying on the change between the two before it, by this share.
+MOMENTUM = 0.8
 
 
 @dataclass(frozen=True)
@@ -81,14 +84,14 @@ class Problem:
     def quick_fits(self, settings: Sequence[Setting]) -> Iterator[Fit]:
         """For tuning, so with no classifiers on colour alone. The settings are of this problem's family.
 
-        Each fit starts from the last one with the same C, or else from the one before it.
+        Each fit starts from the earlier ones.
         """
-        head, previous = self.head(self._has_depth), None
-        last_with: dict[float, HeadFit] = {}
+        head = self.head(self._has_depth)
+        latest: dict[float, HeadFit] = {}  # by C
         for setting in settings:
-            start = last_with.get(setting.C, previous)
-            previous = last_with[setting.C] = self._solve(head, setting.C, self._prior(setting.text_weight), start)
-            yield self._assemble(previous, previous)
+            fit = self._solve(head, setting.C, self._prior(setting.text_weight), _start(latest, setting.C))
+            latest[setting.C] = fit
+            yield self._assemble(fit, fit)
 
     def _solve(
         self,
@@ -133,6 +136,17 @@ class Problem:
         floor = np.minimum(one_use, with_depth.typical) * (FLOOR_WITH_TEXT if data.texts else FLOOR)
         fitted = words if colour is with_depth else 2 * words
         return Fit(classifiers, self.stems, with_depth.base, with_depth.typical, floor, fitted)
+
+
+def _start(fits: dict[float, HeadFit], C: float) -> HeadFit | None:
+    """The fit with this C, or else where those with a lower one are heading. Weights grow about as log C does."""
+    lower = sorted(each for each in fits if each <= C)
+    if len(lower) < 2:
+        return fits[lower[0]] if lower else None
+    before, last = lower[-2:]
+    stride = MOMENTUM * min(math.log(C / last) / math.log(last / before), 1)
+    weights = fits[last].weights + stride * (fits[last].weights - fits[before].weights)
+    return replace(fits[last], weights=weights, bias=fits[last].bias + stride * (fits[last].bias - fits[before].bias))
 
 
 def fold_problem(data: Dataset, objects: np.ndarray, setting: Setting) -> Problem:

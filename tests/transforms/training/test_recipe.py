@@ -206,7 +206,7 @@ def test_category_trials_compare_colour_depth_and_both():
 
 
 def test_a_fit_that_starts_from_a_neighbour_scores_as_one_from_nothing():
-    data = generated()
+    data = generated(settings("train.C=[1, 4, 16]", "train.statistics_weight=0.3"))
     for warm in trials_of(data):
         np.testing.assert_allclose(warm.loss, Validator(data).trial(0, warm.setting).loss, rtol=2e-3)
 
