@@ -14,11 +14,11 @@ def _bare_loop(seconds: float) -> float:
 
     from wordsight.schemas.config import EncoderConfig
     from wordsight.store.weights import from_hub
-    from wordsight.transforms.encoders.encoder import Encoder
     from wordsight.transforms.encoders.streams import bundle
+    from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 
     torch.set_num_threads(1)
-    stream = Encoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig().model))}).colour
+    stream = TorchEncoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig().model))}).colour
     images, start, frames = torch.randint(256, (32, 112, 112, 3), dtype=torch.uint8), time.perf_counter(), 0
     with torch.inference_mode():
         while time.perf_counter() - start < seconds:

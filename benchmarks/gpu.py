@@ -21,8 +21,8 @@ from wordsight import BatchedLogisticRegression
 from wordsight.datasets.demo import write_set
 from wordsight.schemas.config import EncoderConfig
 from wordsight.transforms.devices import best_device
-from wordsight.transforms.encoders.encoder import Encoder
 from wordsight.transforms.encoders.streams import bundle
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 from wordsight.transforms.images.pixels import Pixels, decode
 
 # The least cosine between a vector on any device and its float32 value on a CPU.
@@ -35,10 +35,10 @@ def read(path: Path) -> Pixels:
 
 def check_encoder(folder: Path, paths: list[Path], frames: int) -> bool:
     weights, device = {"pretrained": bundle(folder)}, best_device()
-    exact = Encoder(EncoderConfig(precision="float32"), weights, torch.device("cpu")).encode_all(paths, read)[0]
-    encoder, processes = Encoder(EncoderConfig(), weights), os.cpu_count() if device.type == "cuda" else 0
+    exact = TorchEncoder(EncoderConfig(precision="float32"), weights, torch.device("cpu")).encode_all(paths, read)[0]
+    encoder, processes = TorchEncoder(EncoderConfig(), weights), os.cpu_count() if device.type == "cuda" else 0
 
-    def cosine(encoder: Encoder, repeats: int = 1) -> float:
+    def cosine(encoder: TorchEncoder, repeats: int = 1) -> float:
         vectors = encoder.encode_all(paths * repeats, read, processes)[0][-len(paths) :]
         return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor(exact)).min())
 

@@ -11,7 +11,7 @@ from PIL import Image
 import wordsight
 from benchmarks import harness
 from wordsight.store import weights
-from wordsight.transforms.encoders.encoder import Encoder
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 
 
 def median_ms(function, repeats: int = 30) -> float:
@@ -24,7 +24,7 @@ def run(bench: harness.Bench, store: str) -> None:
     arrays = [tuple(np.asarray(Image.open(path)) for path in pair) for pair in pairs]
     print(f"load: {median_ms(lambda: wordsight.load(store), 5):.0f} ms")
     model = wordsight.load(store)
-    stream = Encoder(
+    stream = TorchEncoder(
         model.spec.encoder, {"pretrained": weights.read(model.store, model.record.weights["pretrained"])}
     ).colour
     for count in (1, 20, 100):

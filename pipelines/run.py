@@ -62,7 +62,7 @@ def _result(config: Config, run: Run, ingested: Ingested, extracted: Extracted, 
     return Result(
         format=2 if config.encoder.text else 1,
         # Files that were only touched give new folders of frames, but no new version.
-        key=fingerprint([run.tables[name] for name in ("classifiers", "descriptions", "rejects")]),
+        key=fingerprint([run.tables[name] for name in ("classifiers", "descriptions", "rejects")], extracted.weights),
         run=run.run,
         started=run.started,
         tables=run.tables,

@@ -17,8 +17,8 @@ from wordsight.schemas.spec import EncoderSpec
 from wordsight.store import weights
 
 if TYPE_CHECKING:
-    from wordsight.transforms.encoders.encoder import Encoder
-    from wordsight.transforms.encoders.texts import TextEncoder
+    from wordsight.transforms.encoders.texts import TorchTextEncoder
+    from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 
 Task = FeatureTask | TextTask
 # Shards in hand at each actor, so that one is read or written while the other is computed.
@@ -33,7 +33,7 @@ class Extractor:
     def __init__(self, spec: EncoderSpec, hashes: dict[str, str], batch: int | None, cpus: int) -> None:
         self.spec, self.hashes, self.batch = spec, hashes, batch
         self.cpus = max(cpus, 1)
-        self._encoder: Encoder | TextEncoder | None = None
+        self._encoder: TorchEncoder | TorchTextEncoder | None = None
         self._loading = threading.Lock()
 
     def ready(self) -> None:
@@ -64,16 +64,16 @@ class Extractor:
 
     def _loaded(self, task: Task) -> Any:
         """Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor."""
-        from wordsight.transforms.encoders.encoder import Encoder
-        from wordsight.transforms.encoders.texts import TextEncoder
+        from wordsight.transforms.encoders.texts import TorchTextEncoder
+        from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 
         with self._loading:
             if self._encoder is None:
                 loaded = {name: weights.read(task.store, digest) for name, digest in self.hashes.items()}
                 if isinstance(task, TextTask):
-                    self._encoder = TextEncoder(self.spec, loaded["text"])
+                    self._encoder = TorchTextEncoder(self.spec, loaded["text"])
                 else:
-                    self._encoder = Encoder(self.spec, loaded, batch=self.batch)
+                    self._encoder = TorchEncoder(self.spec, loaded, batch=self.batch)
             return self._encoder
 
 

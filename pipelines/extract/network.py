@@ -103,7 +103,7 @@ def fuse(job: Job, outputs: Table, layers: str) -> Table:
     encoder = fingerprint(outputs.facts["encoder"], layers, job.config.fusion.output)
 
     def write(draft: Draft) -> FeatureFacts:
-        from wordsight.transforms.encoders.fusion import Fusion
+        from wordsight.transforms.encoders.fused import Fusion
 
         fusion = Fusion(weights.read(job.store, layers), job.config.fusion.output)
 

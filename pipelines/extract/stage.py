@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from wordsight.pipelines.extract import network
+from wordsight.pipelines.extract.exports import export
 from wordsight.pipelines.extract.features import encode
 from wordsight.pipelines.job import Job
 from wordsight.schemas.config import Config
@@ -42,7 +43,9 @@ def extract(job: Job, frames: Frames) -> Extracted:
     if encoder.text and (text := weights.text_side(job.store, encoder.model, encoder.revision)):
         hashes["text"] = text
     if job.config.fusion.streams == "none":
-        return Extracted(streams, streams, {"features": streams.folder}, hashes, summary)
+        return Extracted(
+            streams, streams, {"features": streams.folder}, hashes | export(job.store, encoder, hashes), summary
+        )
 
     outputs, folders = streams, {"streams": streams.folder}
     if job.config.fusion.streams == "tuned":
@@ -52,4 +55,5 @@ def extract(job: Job, frames: Frames) -> Extracted:
         summary = max(summary, second_pass, key=lambda each: each.computed)
     hashes["fusion"] = network.fit_layers(job, frames, outputs)
     features = network.fuse(job, outputs, hashes["fusion"])
+    hashes |= export(job.store, encoder, hashes)
     return Extracted(features, streams, folders | {"features": features.folder}, hashes, summary)

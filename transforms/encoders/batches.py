@@ -6,8 +6,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import TypeVar
 
-from loky import get_reusable_executor
-
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.images.prepare import Prepared, prepare_all
@@ -24,6 +22,8 @@ def decoders(processes: int) -> Iterator[Executor]:
     The pool is shared by the whole program and is never shut down. Its members leave when they are idle.
     """
     if processes:
+        from loky import get_reusable_executor
+
         yield get_reusable_executor(processes, timeout=10, env={"OMP_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1"})
     else:
         with ThreadPoolExecutor(1) as thread:

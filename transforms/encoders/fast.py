@@ -47,13 +47,13 @@ def for_inference(stream: Stream, device: torch.device, dtype: torch.dtype) -> S
 
 def pack_for_inference(network: nn.Module, device: torch.device, dtype: torch.dtype) -> bool:
     """The changes that suit any network. Gives whether oneDNN now does its products."""
-    _drop_key_biases(network)
+    drop_key_biases(network)
     if is_packed := onednn.accepts(torch.ones(1, device=device, dtype=dtype)):
         _pack_linear_layers(network)
     return is_packed
 
 
-def _drop_key_biases(network: nn.Module) -> None:
+def drop_key_biases(network: nn.Module) -> None:
     """The bias of attention's keys cancels in the softmax, and DINOv2's rounds the scores away in 16 bits."""
     for name, layer in network.named_modules():
         if name.endswith((".key", ".k_proj")):

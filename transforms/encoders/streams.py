@@ -11,6 +11,7 @@ from torch import Tensor, nn
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.encoders.caffenet import CaffeNet
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR
 
 # A model type's class in transformers.
 FAMILIES = {
@@ -20,8 +21,6 @@ FAMILIES = {
     "siglip": "SiglipVisionModel",
     "siglip_vision_model": "SiglipVisionModel",
 }
-# The tensor of a bundle that holds its configuration, as the bytes of a JSON text.
-CONFIG_TENSOR = "config.json"
 TEXT_PREFIX = "text_model."  # of the tensors of SigLIP's network for text
 
 

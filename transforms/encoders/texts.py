@@ -7,14 +7,14 @@ from pathlib import Path
 import numpy as np
 import safetensors.torch
 import torch
-from tokenizers import Tokenizer
 
 from wordsight.schemas.spec import EncoderSpec
-from wordsight.transforms.devices import best_device, half_precision
+from wordsight.transforms.devices import best_device
 from wordsight.transforms.encoders.fast import pack_for_inference
-from wordsight.transforms.encoders.streams import CONFIG_TENSOR, TEXT_PREFIX, as_tensor, load_network
+from wordsight.transforms.encoders.streams import TEXT_PREFIX, as_tensor, load_network
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSOR, Tokens
+from wordsight.transforms.encoders.torch_encoder import dtype_of
 
-TOKENISER_TENSOR = "tokenizer.json"
 GPU_BATCH, CPU_BATCH = 512, 32
 
 
@@ -38,25 +38,19 @@ def text_bundle(folder: Path) -> bytes:
     return safetensors.torch.save(tensors)
 
 
-class TextEncoder:
+class TorchTextEncoder:
     def __init__(self, settings: EncoderSpec, weights: bytes, device: torch.device | None = None) -> None:
         self.device = device or best_device()
-        self.dtype = half_precision(self.device) if settings.precision == "auto" else torch.float32
+        self.dtype = dtype_of(settings, self.device)
         tensors = safetensors.torch.load(weights)
         config = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes())
-        self.tokeniser = Tokenizer.from_buffer(tensors.pop(TOKENISER_TENSOR).numpy().tobytes())
+        self._tokens = Tokens(tensors.pop(TOKENISER_TENSOR).numpy().tobytes(), config)
         self.network = load_network("SiglipTextModel", config["text_config"], tensors, self.dtype)
         pack_for_inference(self.network.requires_grad_(False).to(self.device), self.device, self.dtype)
 
-        # SigLIP was trained with every text padded to full length, and sums a text up in the last position.
-        length, padding = self.network.config.max_position_embeddings, config["pad_token"]
-        self.tokeniser.enable_truncation(length)
-        self.tokeniser.enable_padding(length=length, pad_token=padding, pad_id=self.tokeniser.token_to_id(padding))
-
     def encode(self, texts: Sequence[str]) -> np.ndarray:
         """(texts, width) float32."""
-        tokens = torch.tensor([encoded.ids for encoded in self.tokeniser.encode_batch(list(texts))])
-        batches = tokens.split(GPU_BATCH if self.device.type == "cuda" else CPU_BATCH)
+        batches = torch.from_numpy(self._tokens(texts)).split(GPU_BATCH if self.device.type == "cuda" else CPU_BATCH)
         with torch.inference_mode():
             outputs = torch.cat([self.network(batch.to(self.device)).pooler_output.float() for batch in batches])
             return torch.nn.functional.normalize(outputs).cpu().numpy()

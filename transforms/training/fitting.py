@@ -4,7 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from wordsight.transforms.encoders.fusion import Fusion, fit_fusion
+from wordsight.transforms.encoders.fused import Fusion
+from wordsight.transforms.encoders.fusion import fit_fusion
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.grounding.open_scoring import TEXT_SCALE
 from wordsight.transforms.training.dataset import Dataset

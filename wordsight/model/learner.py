@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from wordsight.io.files import Denied
-from wordsight.model.network import Network
+from wordsight.model.network import Network, network_of
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Lessons, Version
 from wordsight.store import tables
@@ -95,7 +95,7 @@ class Learner:
         if (table := self._read(folder)) is None:
             return None
         if version.encoder not in self._networks:
-            self._networks[version.encoder] = Network(self._store, version)
+            self._networks[version.encoder] = network_of(self._store, version)
         rows = to_rows(table.select(["colour", "depth", "mask", "focal_length"]))
         frames = [replace(decode(*images), focal_length=focal_length) for *images, focal_length in rows]
         # The lessons of 0.1.0 have no counter-examples, and no column for them.
@@ -103,7 +103,7 @@ class Learner:
         return Shown(*self._networks[version.encoder].encode(frames), is_counter)
 
     def _fit(self, version: Version, word: str, shown: list[Shown]) -> Classifiers:
-        from wordsight.transforms.training.teaching import learn
+        from wordsight.transforms.training.teaching import learn  # SciPy's optimiser is slow to import
 
         if version.model not in self._backgrounds:
             _, vectors, has_depth = read_vectors(tables.open_table(self._store, version.tables["background"]))

@@ -10,7 +10,7 @@ import polars as pl
 from wordsight.io import files
 from wordsight.model.forget import forget
 from wordsight.model.frames import read_frame
-from wordsight.model.network import Network
+from wordsight.model.network import network_of
 from wordsight.model.scene import Scene
 from wordsight.model.search import FrameIndex
 from wordsight.model.teach import teach
@@ -31,16 +31,16 @@ from wordsight.transforms.text.words import tokeniser_of
 def load(store: files.URI, version: str | int | None = None, alias: str | None = None) -> "Model":
     """The store's current model, or the one that `version` or `alias` names."""
     opened = Store.open(store)
-    return Model(opened, registry.resolve(opened, version, alias))
+    return Model(opened, registry.resolve(opened, version, alias), alias)
 
 
 class Model:
-    def __init__(self, store: Store, record: Version, network: Network | None = None) -> None:
-        self.store, self.record = store, record
+    def __init__(self, store: Store, record: Version, alias: str | None = None) -> None:
+        self.store, self.record, self.alias = store, record, alias
         self.version = record.model
         self.spec = record.model_spec()
         self.classifiers = Classifiers.from_arrow(self.table("classifiers").read())
-        self.network = network if network and network.key == record.encoder else Network(store, record)
+        self.network = network_of(store, record)
         self._scorer = self._make_scorer()
 
     def _make_scorer(self) -> Scorer:
@@ -56,6 +56,11 @@ class Model:
     @property
     def words(self) -> list[str]:
         return self.classifiers.word.tolist()
+
+    def latest(self) -> "Model":
+        """The version that is current now, or that this model's alias now names. It is this model if nothing moved."""
+        record = registry.resolve(self.store, None, self.alias)
+        return self if record == self.record else Model(self.store, record, self.alias)
 
     def table(self, name: str) -> tables.Table:
         return tables.open_table(self.store, self.record.tables[name])
@@ -115,7 +120,7 @@ class Model:
         """
         examples = self._scenes(images)
         counters = self._scenes(counter) + [other for scene in examples for other in scene.rest]
-        return Model(self.store, teach(self.store, self.network, word, examples, counters, user, replace), self.network)
+        return Model(self.store, teach(self.store, self.network, word, examples, counters, user, replace), user)
 
     def _scenes(self, given: Scene | Iterable[Any]) -> list[Scene]:
         if isinstance(given, Scene):
@@ -129,4 +134,5 @@ class Model:
 
         It gives the user's new version, or the current model once the user has gone. No rollback undoes it.
         """
-        return Model(self.store, forget(self.store, user, word) or registry.resolve(self.store), self.network)
+        version = forget(self.store, user, word)
+        return Model(self.store, version, user) if version else Model(self.store, registry.resolve(self.store))

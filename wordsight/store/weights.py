@@ -76,6 +76,10 @@ def text_side(store: Store, source: str, revision: str) -> str | None:
     return None if digest == hashlib.sha256(b"").hexdigest() else digest
 
 
+def is_hub_name(source: str) -> bool:
+    return not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
+
+
 def _stored(store: Store, source: str, revision: str, part: tuple[str, ...], pack: Callable[[Path], bytes]) -> str:
     def packed(local: Path) -> bytes:
         try:
@@ -83,8 +87,7 @@ def _stored(store: Store, source: str, revision: str, part: tuple[str, ...], pac
         except WordsightError as error:
             raise WordsightError(f"encoder.model {redact(source)}: {error}") from None
 
-    is_hub_name = not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
-    if is_hub_name:
+    if is_hub_name(source):
         return remembered(store, fingerprint(source, revision, *part), lambda: packed(from_hub(source, revision)))
     uri, file = files.portable(source), files.stat(source)
     listing = {"": file} if file else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))

@@ -14,9 +14,9 @@ from wordsight.datasets.shapes import NAMES, Solid
 from wordsight.store import weights
 from wordsight.store.store import Store
 from wordsight.transforms.devices import best_device, half_precision
-from wordsight.transforms.encoders import encoder as encoder_module
-from wordsight.transforms.encoders.encoder import Encoder
+from wordsight.transforms.encoders import torch_encoder as encoder_module
 from wordsight.transforms.encoders.streams import Stream, bundle
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 from wordsight.transforms.evaluation import heldout
 from wordsight.transforms.images.pixels import Pixels, decode
 from wordsight.transforms.images.prepare import prepare
@@ -25,7 +25,7 @@ from wordsight.transforms.training.recipes import make_dataset
 
 @pytest.fixture(scope="module")
 def encoder(dinov2):
-    return lambda *assignments, **options: Encoder(
+    return lambda *assignments, **options: TorchEncoder(
         settings(*assignments).encoder, {"pretrained": bundle(dinov2)}, **options
     )
 
@@ -124,7 +124,7 @@ def test_a_model_loads_from_a_folder_and_new_weights_there_are_noticed(tmp_path,
     transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
     store, config = Store(tmp_path / "store"), settings(f"encoder.model={tmp_path}/model", "encoder.size=70").encoder
     digest = weights.pretrained(store, config.model)
-    assert vectors(Encoder(config, {"pretrained": weights.read(store, digest)}), frames).shape == (5, 2 * 32 + 18)
+    assert vectors(TorchEncoder(config, {"pretrained": weights.read(store, digest)}), frames).shape == (5, 2 * 32 + 18)
     transformers.ResNetModel(RESNET).save_pretrained(tmp_path / "model")
     assert weights.pretrained(store, config.model) != digest
 
@@ -133,14 +133,14 @@ CALLER = """
 import sys, numpy as np, torch
 from pathlib import Path
 from wordsight.schemas.config import EncoderConfig
-from wordsight.transforms.encoders.encoder import Encoder, exact_convolutions
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder, exact_convolutions
 from wordsight.transforms.images.pixels import Pixels
 
 backends, cudnn = torch.backends, torch.backends.cudnn
 weights = {"pretrained": Path(sys.argv[1]).read_bytes()}
 frame = Pixels(np.random.default_rng(0).integers(0, 256, (40, 40, 3), np.uint8))
 def encode():
-    return Encoder(EncoderConfig(precision="float32"), weights).encode_all([frame], lambda frame: frame)[0]
+    return TorchEncoder(EncoderConfig(precision="float32"), weights).encode_all([frame], lambda frame: frame)[0]
 def state():
     owners = (backends, cudnn, cudnn.conv, cudnn.rnn, backends.cuda.matmul, backends.mkldnn.matmul)
     return [owner.fp32_precision for owner in owners], cudnn.enabled, cudnn.benchmark, cudnn.deterministic

@@ -7,9 +7,9 @@ import transformers
 
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms import onednn
-from wordsight.transforms.encoders import encoder as encoder_module
-from wordsight.transforms.encoders.encoder import Encoder
+from wordsight.transforms.encoders import torch_encoder as encoder_module
 from wordsight.transforms.encoders.streams import bundle
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 from wordsight.transforms.images.pixels import Pixels
 
 SIDE = 70  # not the size that the models are made for, so their positions are interpolated
@@ -67,7 +67,7 @@ def test_the_fast_path_gives_the_stock_models_vectors(family, with_onednn, tmp_p
     model = seeded(family)
     model.save_pretrained(tmp_path)
     settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision="float32")
-    vectors, _ = Encoder(settings, {"pretrained": bundle(tmp_path)}).encode_all(list(IMAGES), Pixels)
+    vectors, _ = TorchEncoder(settings, {"pretrained": bundle(tmp_path)}).encode_all(list(IMAGES), Pixels)
     np.testing.assert_allclose(vectors, stock_vectors(family, model), rtol=1e-4, atol=2e-5)
 
 
@@ -84,7 +84,7 @@ def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
 
     def vectors(precision):
         settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision=precision)
-        found, _ = Encoder(settings, weights, torch.device("cpu")).encode_all(list(IMAGES), Pixels)
+        found, _ = TorchEncoder(settings, weights, torch.device("cpu")).encode_all(list(IMAGES), Pixels)
         return torch.tensor(found)
 
     assert torch.cosine_similarity(vectors("auto"), vectors("float32")).min() > 0.999

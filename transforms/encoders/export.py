@@ -1,0 +1,81 @@
+"""From a network's weights to a graph that ONNX Runtime can run. Each export is one safetensors file."""
+
+import io
+import json
+import warnings
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor, nn
+
+from wordsight.transforms.encoders.exported import GRAPH_TENSOR, SCALES_TENSOR, TABLE_TENSOR
+from wordsight.transforms.encoders.fast import drop_key_biases
+from wordsight.transforms.encoders.quantise import LEVELS, TINY, quantise
+from wordsight.transforms.encoders.streams import TEXT_PREFIX, Stream, as_tensor, load_network
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSOR, Tokens
+
+OPSET = 20  # the first with GELU as one operator
+# The large channels are much the same for any input, so generated images and a few sentences show them.
+GRAINS = (2, 4, 8, 16, 64, 224)
+SAMPLE_TEXTS = (
+    "mug",
+    "a red ball",
+    "something to write with",
+    "this is a large, round and shiny object. it has a lid.",
+)
+TOKEN_TABLE = f"{TEXT_PREFIX}embeddings.token_embedding.weight"
+
+
+@torch.no_grad()
+def export_stream(pretrained: bytes, tuned: bytes | None, side: int, precision: str) -> bytes:
+    """The graph takes (1, side, side, 3) uint8 RGB."""
+    random = torch.Generator().manual_seed(0)
+    grids = [torch.rand(1, 3, grain, grain, generator=random) for grain in GRAINS]
+    samples = torch.cat([nn.functional.interpolate(grid, side, mode="bilinear") for grid in grids])
+    images = (255 * samples).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
+    return safetensors.torch.save(_exported(Stream(pretrained, tuned), images, precision, {}))
+
+
+@torch.no_grad()
+def export_text(bundle: bytes, precision: str) -> bytes:
+    """The graph takes the (1, length, width) vectors of a text's tokens, whose table is kept beside it."""
+    tensors = safetensors.torch.load(bundle)
+    config, tokeniser = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes()), tensors.pop(TOKENISER_TENSOR)
+    table = tensors[TOKEN_TABLE]
+    tensors[TOKEN_TABLE] = table[:1]
+    network = load_network("SiglipTextModel", config["text_config"] | {"vocab_size": 1}, tensors)
+    samples = table[torch.from_numpy(Tokens(tokeniser.numpy().tobytes(), config)(SAMPLE_TEXTS))].float()
+
+    scales = torch.ones(len(table), 1)
+    if precision == "auto":
+        scales = table.abs().amax(1, keepdim=True).float().clamp_min(TINY) / LEVELS
+        pieces = zip(table.split(8192), scales.split(8192), strict=True)  # the whole would take a gigabyte
+        table = torch.cat([(rows / scale).round().to(torch.int8) for rows, scale in pieces])
+    beside = {TABLE_TENSOR: table, SCALES_TENSOR: scales, TOKENISER_TENSOR: tokeniser}
+    return safetensors.torch.save(_exported(_FromTokenVectors(network), samples, precision, config) | beside)
+
+
+class _FromTokenVectors(nn.Module):
+    """The text network, whose looking up of tokens is overridden by the vectors that it is given."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, vectors: Tensor) -> Tensor:
+        with self.network.get_input_embeddings().register_forward_hook(lambda *_: vectors):
+            return self.network(torch.zeros(vectors.shape[:2], dtype=torch.long)).pooler_output
+
+
+def _exported(network: Any, samples: Tensor, precision: str, config: dict[str, Any]) -> dict[str, Tensor]:
+    network.eval().requires_grad_(False)
+    drop_key_biases(network)
+    if hasattr(network.network, "set_attn_implementation"):
+        network.network.set_attn_implementation("eager")  # which exports as fewer steps
+    is_integer = precision == "auto" and quantise(network, samples)
+    graph = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):  # it warns that each shape is fixed, as is meant
+        torch.onnx.export(network, (samples[:1],), graph, input_names=["input"], opset_version=OPSET, dynamo=False)  # type: ignore[arg-type]
+    config = config | {"precision": "int8" if is_integer else "float32"}
+    return {GRAPH_TENSOR: as_tensor(graph.getvalue()), CONFIG_TENSOR: as_tensor(json.dumps(config).encode())}
