@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy.special import logsumexp
 
 from wordsight.transforms.answers.asking_back import question
 from wordsight.transforms.answers.listener import Heard, Listener, Match
@@ -42,7 +41,8 @@ def overall(heard: Heard, count: int) -> Match:
     margins = np.max([match.margins for match in heard.matches], axis=0)
     parts = heard.matches[0].parts
     if len(heard.matches) > 1 and count:
-        parts = {SEVERAL_PART: logsumexp([match.scores - logsumexp(match.scores) for match in heard.matches], axis=0)}
+        each = [match.scores - np.logaddexp.reduce(match.scores) for match in heard.matches]
+        parts = {SEVERAL_PART: np.logaddexp.reduce(each)}
     return Match(parts, margins if heard.is_understood else np.minimum(margins, NO_FIT))
 
 

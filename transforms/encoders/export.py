@@ -5,17 +5,19 @@ import json
 import warnings
 from typing import Any
 
+import onnx
 import safetensors.torch
 import torch
 from torch import Tensor, nn
 
-from wordsight.transforms.encoders.exported import GRAPH_TENSOR, SCALES_TENSOR, TABLE_TENSOR
+from wordsight.transforms.encoders.exported import GRAPH_TENSOR, SCALES_TENSOR, TABLE_TENSOR, WEIGHT_PREFIX
 from wordsight.transforms.encoders.fast import drop_key_biases
 from wordsight.transforms.encoders.quantise import LEVELS, TINY, quantise
 from wordsight.transforms.encoders.streams import TEXT_PREFIX, Stream, as_tensor, load_network
-from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSOR, Tokens
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, Tokens, take_tokeniser
 
 OPSET = 20  # the first with GELU as one operator
+LARGE_WEIGHT = 2**16  # bytes
 # The large channels are much the same for any input, so generated images and a few sentences show them.
 GRAINS = (2, 4, 8, 16, 64, 224)
 SAMPLE_TEXTS = (
@@ -41,18 +43,18 @@ def export_stream(pretrained: bytes, tuned: bytes | None, side: int, precision: 
 def export_text(bundle: bytes, precision: str) -> bytes:
     """The graph takes the (1, length, width) vectors of a text's tokens, whose table is kept beside it."""
     tensors = safetensors.torch.load(bundle)
-    config, tokeniser = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes()), tensors.pop(TOKENISER_TENSOR)
+    config, tokeniser = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes()), take_tokeniser(tensors)
     table = tensors[TOKEN_TABLE]
     tensors[TOKEN_TABLE] = table[:1]
     network = load_network("SiglipTextModel", config["text_config"] | {"vocab_size": 1}, tensors)
-    samples = table[torch.from_numpy(Tokens(tokeniser.numpy().tobytes(), config)(SAMPLE_TEXTS))].float()
+    samples = table[torch.from_numpy(Tokens(tokeniser, config)(SAMPLE_TEXTS))].float()
 
     scales = torch.ones(len(table), 1)
     if precision == "auto":
         scales = table.abs().amax(1, keepdim=True).float().clamp_min(TINY) / LEVELS
         pieces = zip(table.split(8192), scales.split(8192), strict=True)  # the whole would take a gigabyte
         table = torch.cat([(rows / scale).round().to(torch.int8) for rows, scale in pieces])
-    beside = {TABLE_TENSOR: table, SCALES_TENSOR: scales, TOKENISER_TENSOR: tokeniser}
+    beside = {TABLE_TENSOR: table, SCALES_TENSOR: scales} | tokeniser
     return safetensors.torch.save(_exported(_FromTokenVectors(network), samples, precision, config) | beside)
 
 
@@ -78,4 +80,15 @@ def _exported(network: Any, samples: Tensor, precision: str, config: dict[str, A
     with warnings.catch_warnings(action="ignore"):  # it warns that each shape is fixed, as is meant
         torch.onnx.export(network, (samples[:1],), graph, input_names=["input"], opset_version=OPSET, dynamo=False)  # type: ignore[arg-type]
     config = config | {"precision": "int8" if is_integer else "float32"}
-    return {GRAPH_TENSOR: as_tensor(graph.getvalue()), CONFIG_TENSOR: as_tensor(json.dumps(config).encode())}
+    return _apart(onnx.load_from_string(graph.getvalue())) | {CONFIG_TENSOR: as_tensor(json.dumps(config).encode())}
+
+
+def _apart(model: Any) -> dict[str, Tensor]:
+    """The graph, and its large weights as tensors of their own. Left inside it, they would be held twice."""
+    tensors = {}
+    for weight in model.graph.initializer:
+        if len(weight.raw_data) > LARGE_WEIGHT:
+            tensors[WEIGHT_PREFIX + weight.name] = torch.tensor(onnx.numpy_helper.to_array(weight))
+            onnx.external_data_helper.set_external_data(weight, "beside")
+            weight.ClearField("raw_data")
+    return tensors | {GRAPH_TENSOR: as_tensor(model.SerializeToString())}

@@ -11,9 +11,9 @@ import safetensors.numpy
 
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.encoders.encoder import Encoder
-from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSOR, Tokens
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, Tokens, take_tokeniser
 
-GRAPH_TENSOR = "graph.onnx"
+GRAPH_TENSOR, WEIGHT_PREFIX = "graph.onnx", "weight:"
 # A text network's table of tokens is kept beside its graph, in 8 bits with a scale for each token.
 TABLE_TENSOR, SCALES_TENSOR = "tokens", "token_scales"
 BATCH = 4  # frames that are prepared together; the networks take them one by one
@@ -43,6 +43,11 @@ class Graph:
         options.add_session_config_entry("session.force_spinning_stop", "1")
         # Without VNNI, a processor's fast product of 8-bit integers overflows. This chooses the exact one there.
         options.add_session_config_entry("session.x64quantprecision", "1")
+        names = [name for name in tensors if name.startswith(WEIGHT_PREFIX)]
+        values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensors.pop(name)) for name in names]
+        options.add_external_initializers(
+            [name.removeprefix(WEIGHT_PREFIX) for name in names], values
+        )  # it copies them
         self._session = onnxruntime.InferenceSession(
             tensors.pop(GRAPH_TENSOR).tobytes(), options, ["CPUExecutionProvider"]
         )
@@ -66,7 +71,7 @@ class ExportedEncoder(Encoder):
 class ExportedTextEncoder:
     def __init__(self, tensors: dict[str, Any]) -> None:
         self._graph = Graph(tensors)
-        self._tokens = Tokens(tensors.pop(TOKENISER_TENSOR).tobytes(), self._graph.config)
+        self._tokens = Tokens(take_tokeniser(tensors), self._graph.config)
         self._table, self._scales = tensors[TABLE_TENSOR], tensors[SCALES_TENSOR]
 
     def encode(self, texts: Sequence[str]) -> np.ndarray:

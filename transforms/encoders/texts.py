@@ -12,7 +12,7 @@ from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.devices import best_device
 from wordsight.transforms.encoders.fast import pack_for_inference
 from wordsight.transforms.encoders.streams import TEXT_PREFIX, as_tensor, load_network
-from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSOR, Tokens
+from wordsight.transforms.encoders.tokens import CONFIG_TENSOR, TOKENISER_TENSORS, Tokens, take_tokeniser
 from wordsight.transforms.encoders.torch_encoder import dtype_of
 
 GPU_BATCH, CPU_BATCH = 512, 32
@@ -20,7 +20,8 @@ GPU_BATCH, CPU_BATCH = 512, 32
 
 def text_bundle(folder: Path) -> bytes:
     """A model's text network, its configuration and its tokeniser as one safetensors file. Empty if it has none."""
-    if not (folder / TOKENISER_TENSOR).is_file():
+    tokeniser = next((name for name in TOKENISER_TENSORS if (folder / name).is_file()), None)
+    if tokeniser is None:
         return b""
     config = json.loads((folder / "config.json").read_bytes())
     tensors: dict[str, torch.Tensor] = {}
@@ -34,7 +35,7 @@ def text_bundle(folder: Path) -> bytes:
     tensors[CONFIG_TENSOR] = as_tensor(
         json.dumps({"text_config": config["text_config"], "pad_token": padding}).encode()
     )
-    tensors[TOKENISER_TENSOR] = as_tensor((folder / TOKENISER_TENSOR).read_bytes())
+    tensors[tokeniser] = as_tensor((folder / tokeniser).read_bytes())
     return safetensors.torch.save(tensors)
 
 
@@ -44,7 +45,7 @@ class TorchTextEncoder:
         self.dtype = dtype_of(settings, self.device)
         tensors = safetensors.torch.load(weights)
         config = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes())
-        self._tokens = Tokens(tensors.pop(TOKENISER_TENSOR).numpy().tobytes(), config)
+        self._tokens = Tokens(take_tokeniser(tensors), config)
         self.network = load_network("SiglipTextModel", config["text_config"], tensors, self.dtype)
         pack_for_inference(self.network.requires_grad_(False).to(self.device), self.device, self.dtype)
 

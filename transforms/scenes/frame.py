@@ -8,7 +8,6 @@ import numpy as np
 from wordsight.schemas.camera import Camera
 from wordsight.transforms.images.masks import without_specks
 from wordsight.transforms.images.pixels import Pixels
-from wordsight.transforms.scenes.finding import find_objects
 from wordsight.transforms.scenes.layout import Layout, in_image, on_surface
 from wordsight.transforms.scenes.surface import Surface, surface_under
 
@@ -27,6 +26,8 @@ class Frame:
     @classmethod
     def scanned(cls, pixels: Pixels, camera: Camera) -> "Frame":
         """With the objects that its depth shows."""
+        from wordsight.transforms.scenes.finding import find_objects  # SciPy is slow to import
+
         found = find_objects(pixels.colour, _metres(pixels), camera)
         return cls(pixels, found.masks, camera, found.surface)
 

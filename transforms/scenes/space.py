@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit
 
+from wordsight.transforms.grounding.classifiers import sigmoid
 from wordsight.transforms.scenes.layout import Layout, supports
 
 DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "front": (0, -1), "back": (0, 1)}
@@ -97,7 +97,7 @@ class Space:
         spread = max(np.ptp(along), 1)
         past_half = along - (along.min() + along.max()) / 2
         if not picks_one:
-            return Grade(_log(expit(past_half * 12 / spread)), past_half > -0.02 * spread)
+            return Grade(_log(sigmoid(past_half * 12 / spread)), past_half > -0.02 * spread)
         members = along[weights >= weights.max() / 2]
         behind = np.maximum(members.max() - along, 0) / max(np.ptp(members), 0.5)
         # The only mug is not "on the right" if it stands on the left.
@@ -133,7 +133,7 @@ class Space:
         if way in ("near", "far"):
             nearest = np.where(np.eye(len(gaps), dtype=bool), np.inf, gaps).min(0)
             is_near = (gaps < NEXT_TO) | (gaps <= 1.2 * nearest)
-            return Grade(-2 * gaps, is_near) if way == "near" else Grade(_log(expit(gaps - 2)), ~is_near)
+            return Grade(-2 * gaps, is_near) if way == "near" else Grade(_log(sigmoid(gaps - 2)), ~is_near)
         return self._towards(_flat(way))
 
     def _towards(self, way: str) -> Grade:
@@ -159,7 +159,7 @@ class Space:
 
 def ranked(amount: np.ndarray, weights: np.ndarray, ranks: range) -> np.ndarray:
     """The chance that each object has one of these ranks, counted from 1, among the others of its kind."""
-    is_ahead = weights * expit(amount - amount[:, None])  # (object, other)
+    is_ahead = weights * sigmoid(amount - amount[:, None])  # (object, other)
     np.fill_diagonal(is_ahead, 0)
     # Column k has the chance that exactly k of the others so far are ahead.
     counts = np.zeros((len(amount), min(ranks.stop - 1, len(amount))))
@@ -178,7 +178,7 @@ def extreme(amount: np.ndarray, weights: np.ndarray, fits: np.ndarray, ranks: ra
 
 def comparison(amount: np.ndarray, landmark: np.ndarray) -> Grade:
     lead = amount[:, None] - amount
-    return Grade(_best_over(_log(expit(lead - 1)), landmark), ((lead > 1) & (landmark >= 0.5)).any(1))
+    return Grade(_best_over(_log(sigmoid(lead - 1)), landmark), ((lead > 1) & (landmark >= 0.5)).any(1))
 
 
 def _flat(way: str) -> str:

@@ -16,8 +16,8 @@ from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Dated
 from wordsight.store.store import Store, fingerprint, now
 
-MODEL_FILES = (".json", ".safetensors")
-HUB_FILES = ["config.json", "*.safetensors", "tokenizer.json", "tokenizer_config.json"]
+MODEL_FILES = (".json", ".safetensors", ".model")
+HUB_FILES = ["config.json", "*.safetensors", "tokenizer.json", "tokenizer.model", "tokenizer_config.json"]
 
 
 class Note(Dated):
@@ -132,5 +132,8 @@ def _is_complete(cached: Path) -> bool:
     """Another program may have fetched only some of a model's files."""
     if not ((cached / "config.json").exists() and any(cached.glob("*.safetensors"))):
         return False
-    has_text_side = "text_config" in json.loads((cached / "config.json").read_bytes())
-    return not has_text_side or all((cached / name).exists() for name in ("tokenizer.json", "tokenizer_config.json"))
+    if "text_config" not in json.loads((cached / "config.json").read_bytes()):
+        return True
+    settings = cached / "tokenizer_config.json"
+    is_gemma = settings.exists() and "Gemma" in json.loads(settings.read_bytes()).get("tokenizer_class", "")
+    return settings.exists() and (cached / ("tokenizer.model" if is_gemma else "tokenizer.json")).exists()
