@@ -99,18 +99,21 @@ def test_describe_gives_the_true_words_first(scene):
     )
 
 
-def test_look_prepares_an_image_as_extraction_did(model, trained):
-    tables = published(trained.store)
-    stem = f"{trained.root}/images/ball/ball_1/ball_1_1_1"
+@pytest.mark.parametrize(("project", "tolerance"), [("tiny", 1e-3), ("trained", 0.08)])
+def test_look_prepares_an_image_as_extraction_did(project, tolerance, request):
+    """The tiny network is in float32 throughout. The real one is extracted in torch, and asked in 8 bits."""
+    project = request.getfixturevalue(project)
+    tables = published(project.store)
+    stem = f"{project.root}/images/ball/ball_1/ball_1_1_1"
     paths = tuple(f"{stem}_{role}crop.png" for role in ("", "depth", "mask"))
-    scene = model.look(
+    scene = wordsight.load(project.store).look(
         [paths, dict(zip(("color", "depth", "mask"), (np.asarray(Image.open(p)) for p in paths), strict=True))]
     )
-    np.testing.assert_allclose(scene.vectors, [tables["features"]["vector"][0].as_py()] * 2, atol=1e-3)
+    extracted = np.array(tables["features"]["vector"][0].as_py())
+    assert np.linalg.norm(scene.vectors - extracted, axis=1).max() < tolerance * np.linalg.norm(extracted)
     stored = {r["word"]: r["probability"] for r in tables["annotations"].to_pylist() if r["frame_id"] == "ball_1_1_1"}
-    assert dict(scene.describe(100).filter("applies", index=0)["word", "probability"].rows()) == pytest.approx(
-        stored, abs=1e-3
-    )
+    described = dict(scene.describe(100).filter("applies", index=0)["word", "probability"].rows())
+    assert stored and described == pytest.approx(stored, abs=min(tolerance, 0.03))
 
 
 def test_a_box_is_as_good_as_a_mask_and_the_focal_length_sets_the_size(model):
@@ -169,7 +172,7 @@ def test_search_agrees_with_the_annotations_and_can_give_one_frame_an_object(mod
     assert balls["object_id"].n_unique() == 3 and set(balls["category"]) == {"ball"}
 
 
-def test_the_commands_answer_without_ray_or_beam(trained, shapes):
+def test_the_commands_answer_without_torch_ray_or_beam(trained, shapes):
     images = [f"{shapes.root}/scene/{name}_crop.png" for name in ("small_red_box", "small_blue_ball")]
     watched = {"PYTHONPROFILEIMPORTTIME": "1"}
     resolved = cli("resolve", "blue thingummy", *images, "--store", trained.store, env=watched)
@@ -188,7 +191,7 @@ def test_the_commands_answer_without_ray_or_beam(trained, shapes):
     assert "No answer" in searched.out and "| torch" not in searched.err
     for result in (resolved, described, searched):
         modules = {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
-        assert "polars" in modules and not {"ray", "apache_beam"} & modules
+        assert "polars" in modules and not {"ray", "apache_beam", "torch", "transformers"} & modules
 
 
 def test_transforms_need_no_engine_or_storage():

@@ -2,12 +2,14 @@
 
 import numpy as np
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 import wordsight
 from tests.helpers import cli, current
 from tests.model.test_model import MEDS, SOLIDS, view
 from wordsight import WordsightError
 from wordsight.datasets.shapes import Solid
+from wordsight.transforms.training.teaching import _logistic_regression
 
 
 def test_a_taught_phrase_belongs_to_its_user_and_changes_no_other_word(trained, place):
@@ -64,3 +66,22 @@ def test_the_rest_of_a_scene_and_counter_examples_are_what_the_word_does_not_mea
     scene = in_scene.look(views)
     assert scene.find("my can").indices == scene.find("my yellow can").indices == [0]
     assert scene.find("my red can").status == "absent"
+
+
+def test_a_model_follows_its_store_and_all_users_share_one_network(trained, tmp_path):
+    store = trained.copy(tmp_path, ["store"]).store
+    robot = wordsight.load(store)
+    first = robot.teach("my meds", [view(MEDS, 1)], user="ana")
+    ana = wordsight.load(store, alias="ana")
+    assert robot.latest() is robot and ana.latest() is ana and ana.network is robot.network
+    second = wordsight.load(store).teach("blicket", [view(SOLIDS[2], 1)], user="ana")
+    assert ana.latest().version == first.latest().version == second.version != first.version
+    assert "blicket" in ana.latest().words and ana.latest().network is robot.network and robot.latest() is robot
+
+
+def test_a_lessons_fit_is_that_of_scikit_learn():
+    rng = np.random.default_rng(0)
+    features, labels, weights = rng.normal(size=(60, 8)), np.arange(60) < 3, rng.uniform(0.5, 30, 60)
+    coef, intercept, converged = _logistic_regression(features, labels, weights)
+    expected = LogisticRegression(tol=1e-9).fit(features, labels, sample_weight=weights)
+    assert converged and [*coef, intercept] == pytest.approx([*expected.coef_[0], *expected.intercept_], abs=0.01)

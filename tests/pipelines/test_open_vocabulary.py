@@ -8,6 +8,8 @@ import wordsight
 from benchmarks import accuracy, grounding, requests, scenes, zero_shot
 from tests.helpers import cli_here
 from wordsight.datasets.scene_scoring import score_scenes
+from wordsight.store import weights
+from wordsight.transforms.encoders.texts import TorchTextEncoder
 
 pytestmark = pytest.mark.slow
 
@@ -42,8 +44,13 @@ def test_held_out_scores(name, top1, f1, request):
     assert scores["right_acceptance"] >= 0.85 and scores["false_acceptance"] <= 0.12
 
 
-def test_on_kinds_that_were_never_taught(on_uw):
-    assert_no_lower_than_zero_shot(grounding.held_out(on_uw))
+@pytest.mark.parametrize("name", ["on_uw", "on_umbc"])
+def test_held_out_beside_zero_shot_and_with_a_robots_arithmetic(name, request):
+    contest = grounding.held_out(request.getfixturevalue(name), as_a_robot_too=True)
+    assert_no_lower_than_zero_shot(contest)
+    assert name == "on_uw" or contest.lead()[0] >= 0
+    for score in ("top1", "right_acceptance", "false_acceptance"):
+        assert contest.mean(f"robot_{score}") == pytest.approx(contest.mean(score), abs=0.01)
 
 
 def test_in_cluttered_scenes_from_another_camera(on_uw, data):
@@ -70,7 +77,7 @@ def test_raw_cluttered_frames_beside_a_detector(on_uw, data):
     assert boxes.ours >= boxes.peer + 0.1
 
 
-@pytest.mark.parametrize("share", [*accuracy.SHARES, 1])
+@pytest.mark.parametrize("share", accuracy.SHARES)
 def test_with_few_descriptions(on_umbc, share):
     print(contest := grounding.held_out(on_umbc, share))
     assert contest.lead()[0] >= 0
@@ -87,6 +94,8 @@ def test_in_spanish(on_umbc, data, tmp_path):
 def test_the_stored_text_encoder_agrees_with_the_stock_one(on_uw):
     texts = ["the red ceramic mug", "una taza roja", "a very " + "long " * 80 + "banana"]
     stock = zero_shot.text_vectors(zero_shot.PEERS["SigLIP 2"], texts)
+    in_torch = TorchTextEncoder(on_uw.spec.encoder, weights.read(on_uw.store, on_uw.record.weights["text"]))
+    assert (in_torch.encode(texts) * stock).sum(1).min() > 0.998
     assert min(on_uw.network.embed(text) @ vector for text, vector in zip(texts, stock, strict=True)) > 0.998
 
 

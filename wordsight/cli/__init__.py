@@ -87,7 +87,15 @@ def main() -> None:
 
         if os.environ.get("WORDSIGHT_DEBUG"):
             traceback.print_exc()
-        _abandon(1, ERROR_PREFIX + explain(error))
+        _abandon(1, ERROR_PREFIX + (_needs_full_install(error) or explain(error)))
+
+
+def _needs_full_install(error: Exception) -> str | None:
+    from importlib.metadata import packages_distributions
+
+    if isinstance(error, ModuleNotFoundError) and "wordsight-robot" in packages_distributions().get("wordsight", []):
+        return f"this command needs {error.name}, which wordsight-robot leaves out; install wordsight in its place"
+    return None
 
 
 def _abandon(status: int, message: str) -> None:

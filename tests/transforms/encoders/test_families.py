@@ -8,6 +8,8 @@ import transformers
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms import onednn
 from wordsight.transforms.encoders import torch_encoder as encoder_module
+from wordsight.transforms.encoders.export import export_stream
+from wordsight.transforms.encoders.exported import ExportedEncoder
 from wordsight.transforms.encoders.streams import bundle
 from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 from wordsight.transforms.images.pixels import Pixels
@@ -69,6 +71,21 @@ def test_the_fast_path_gives_the_stock_models_vectors(family, with_onednn, tmp_p
     settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision="float32")
     vectors, _ = TorchEncoder(settings, {"pretrained": bundle(tmp_path)}).encode_all(list(IMAGES), Pixels)
     np.testing.assert_allclose(vectors, stock_vectors(family, model), rtol=1e-4, atol=2e-5)
+
+
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+@pytest.mark.parametrize("family", MODELS)
+def test_an_export_gives_the_stock_models_vectors(family, precision, tmp_path):
+    model = seeded(family)
+    model.save_pretrained(tmp_path)
+    exported = export_stream(bundle(tmp_path), None, SIDE, precision)
+    settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision=precision)
+    encoder = ExportedEncoder(settings, {"colour_graph": "its hash"}, lambda _: exported)
+    vectors, stock = encoder.encode_all(list(IMAGES), Pixels)[0], stock_vectors(family, model).numpy()
+    is_rounded = precision == "auto" and family != "resnet"
+    assert encoder.precision == ("int8" if is_rounded else "float32")
+    error = np.linalg.norm(vectors - stock) / np.linalg.norm(stock)
+    assert (1e-4 < error < 0.03) if is_rounded else (error < 1e-4)
 
 
 def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
