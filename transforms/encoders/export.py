@@ -3,8 +3,10 @@
 import io
 import json
 import warnings
+from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import onnx
 import safetensors.torch
 import torch
@@ -36,7 +38,41 @@ def export_stream(pretrained: bytes, tuned: bytes | None, side: int, precision: 
     grids = [torch.rand(1, 3, grain, grain, generator=random) for grain in GRAINS]
     samples = torch.cat([nn.functional.interpolate(grid, side, mode="bilinear") for grid in grids])
     images = (255 * samples).to(torch.uint8).permute(0, 2, 3, 1).contiguous()
-    return safetensors.torch.save(_exported(Stream(pretrained, tuned), images, precision, {}))
+    stream = Stream(pretrained, tuned)
+    _fix_to_size(stream, images[:1])
+    return safetensors.torch.save(_exported(stream, images, precision, {}))
+
+
+def _fix_to_size(stream: Stream, image: Tensor) -> None:
+    """Replaces the two steps that adapt to an image's size, which cannot always be exported."""
+    for name, layer in list(stream.named_modules()):
+        if isinstance(layer, nn.AdaptiveAvgPool2d):
+            stream.set_submodule(name, _Pooling(int(np.max(layer.output_size))))  # type: ignore[arg-type]
+        elif interpolate := getattr(layer, "interpolate_pos_encoding", None):
+            layer.interpolate_pos_encoding = _first_answer(interpolate)  # type: ignore[assignment]
+    stream(image)
+
+
+def _first_answer(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    answers: list[Tensor] = []
+
+    def repeated(*arguments: Any) -> Tensor:
+        if not answers:
+            answers.append(function(*arguments).detach().clone())
+        return answers[0]
+
+    return repeated
+
+
+class _Pooling(nn.Module):
+    """Adaptive average pooling of a square, as a product on each side."""
+
+    def __init__(self, side: int) -> None:
+        super().__init__()
+        self._matrix = _first_answer(lambda x: nn.functional.adaptive_avg_pool1d(torch.eye(x.shape[-1]), side))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return self._matrix(x).T @ x @ self._matrix(x)
 
 
 @torch.no_grad()

@@ -17,6 +17,7 @@ from wordsight.store.store import Store, fingerprint
 from wordsight.transforms.encoders.encoder import Encoder
 from wordsight.transforms.encoders.exported import ExportedEncoder, ExportedTextEncoder, graph_name
 from wordsight.transforms.encoders.fused import Fusion
+from wordsight.transforms.encoders.tokens import TOKENIZERS
 from wordsight.transforms.images.pixels import Pixels
 
 if TYPE_CHECKING:
@@ -77,7 +78,10 @@ class Network:
 
     def _text(self) -> "ExportedTextEncoder | TorchTextEncoder":
         if self._runs_exported("text"):
-            return ExportedTextEncoder(safetensors.numpy.load(self._read(self._hashes[graph_name("text")])))
+            tensors = safetensors.numpy.load(self._read(self._hashes[graph_name("text")]))
+            if TOKENIZERS in tensors and not find_spec("tokenizers"):
+                raise WordsightError(f"{self._version}'s text encoder needs another library: pip install tokenizers")
+            return ExportedTextEncoder(tensors)
         from wordsight.transforms.encoders.texts import TorchTextEncoder
 
         return TorchTextEncoder(self._spec.encoder, self._read(self._hashes["text"]))

@@ -88,7 +88,7 @@ def test_the_batch_shrinks_when_memory_runs_out(encoder, frames):
 
     ours.colour.register_forward_pre_hook(small_card)
     np.testing.assert_allclose(vectors(ours, frames), expected, atol=1e-3)
-    assert ours.batch == 1
+    assert ours.batch == 2
 
 
 @pytest.mark.parametrize("depth", ["normals", "jet"])

@@ -88,7 +88,7 @@ def test_an_export_gives_the_stock_models_vectors(family, precision, tmp_path):
     assert (1e-4 < error < 0.03) if is_rounded else (error < 1e-4)
 
 
-def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
+def test_caffes_network_runs_in_bfloat16_on_a_cpu_and_as_an_export(tmp_path, monkeypatch):
     grouped_convolutions = [(8, 3, 11, 11), (8, 4, 5, 5), (8, 8, 3, 3), (8, 4, 3, 3), (8, 4, 3, 3)]
     torch.manual_seed(0)
     state = {}
@@ -105,3 +105,7 @@ def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
         return torch.tensor(found)
 
     assert torch.cosine_similarity(vectors("auto"), vectors("float32")).min() > 0.999
+    exported = export_stream(weights["pretrained"], None, SIDE, "auto")
+    settings = EncoderSpec(size=SIDE, depth="none", statistics=False)
+    found, _ = ExportedEncoder(settings, {"colour_graph": ""}, lambda _: exported).encode_all(list(IMAGES), Pixels)
+    np.testing.assert_allclose(found, vectors("float32"), rtol=1e-3, atol=1e-2)
