@@ -1,15 +1,18 @@
 """Planning and writing the shards of the `frames` table. A shard's content depends on the input alone."""
 
 import json
+import multiprocessing
 import pickle
 import zlib
 from dataclasses import dataclass, replace
 
+import cv2
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from wordsight.io.redact import holds_credentials, without_s3_keys
 from wordsight.pipelines.ingest import boundaries
+from wordsight.pipelines.ingest.collector import collector_paused
 from wordsight.pipelines.ingest.sources import File, Inventory, fetch
 from wordsight.schemas.columns import FRAMES
 from wordsight.schemas.config import InputConfig
@@ -76,9 +79,12 @@ class PackedTask:
         return PackedTask.of(replace(task, store=store, plan=replace(task.plan, kept=kept)))
 
     def run(self) -> None:
+        if multiprocessing.parent_process():  # other workers have the other cores, where OpenCV's threads would spin
+            cv2.setNumThreads(1)
         write_frames(self.unpack())
 
 
+@collector_paused()
 def plan_frames(draft: Draft, family: str, inventory: Inventory, settings: InputConfig) -> list[PackedTask]:
     """A task for each shard that is neither written nor carried over whole."""
     sources = {

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from wordsight.io import files
 from wordsight.io.redact import redact
 from wordsight.pipelines.ingest import archives
+from wordsight.pipelines.ingest.collector import collector_paused
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Dated
 from wordsight.store.store import Store, fingerprint, now
@@ -77,7 +78,8 @@ class Listing:
             others.append(path)
             return False
 
-        stats = files.walk(uri, keep, large=True)
+        with collector_paused():
+            stats = files.walk(uri, keep, large=True)
         for path in others:
             self.other_files.add(file_type(path), path)
         return stats
@@ -85,9 +87,10 @@ class Listing:
     def inventory(self, store: Store) -> Inventory:
         if self.manifest:
             return self.manifest
-        found = {
-            path: File(self.uri, path, *stat) for path, stat in self.stats.items() if not archives.is_archive(path)
-        }
+        with collector_paused():
+            found = {
+                path: File(self.uri, path, *stat) for path, stat in self.stats.items() if not archives.is_archive(path)
+            }
         packed = [path for path in self.stats if archives.is_archive(path)]
         listed = files.concurrently(lambda path: self._members(store, path), packed, 4)
         others, inside = PassedOver(), {}
@@ -106,7 +109,8 @@ class Listing:
                     )
                 found[path] = File(uri, member, member.size, f"{member.size}:{member.crc}", stamp)
         found = _unwrapped(found, archives.stem(packed[0]) if self.single else None)
-        layout = find_frames(found)
+        with collector_paused():
+            layout = find_frames(found)
         return Inventory(replace(layout, passed_over=layout.passed_over + others), found)
 
     def release(self) -> None:

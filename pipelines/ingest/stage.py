@@ -11,7 +11,7 @@ from wordsight.schemas.columns import REJECTS
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Folders
 from wordsight.schemas.runs import IngestStage, PassedOver
-from wordsight.store import building
+from wordsight.store.building import build
 from wordsight.store.frames import Frames
 from wordsight.store.shards import from_rows
 from wordsight.store.store import fingerprint
@@ -46,7 +46,9 @@ def ingest(job: Job) -> Ingested:
         raise WordsightError(f"no description matches a frame or an object: {said.hint}")
 
     rows = found.rejects + said.rejects
-    rejects = building.put(job.store, f"tables/rejects/{fingerprint(rows)}", [from_rows(rows, REJECTS)])
+    rejects = build(
+        job.store, f"tables/rejects/{fingerprint(rows)}", lambda draft: draft.put([from_rows(rows, REJECTS)])
+    )
 
     summary = IngestStage(
         computed=frames_read,

@@ -64,7 +64,8 @@ def tidy(name: str) -> str:
 
 
 def is_hidden(path: str) -> bool:
-    return any(part.startswith(".") or part == "__MACOSX" for part in path.split("/"))
+    enclosed = f"/{path}/"
+    return "/." in enclosed or "/__MACOSX/" in enclosed
 
 
 def is_frame_file(path: str) -> bool:

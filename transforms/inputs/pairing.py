@@ -44,7 +44,8 @@ class _Moment(NamedTuple):
 
 
 def _folded(key: Key) -> Key:
-    return Key(key.folder, key.stem.lower(), key.is_crop)
+    stem = key.stem.lower()
+    return key if stem == key.stem else Key(key.folder, stem, key.is_crop)
 
 
 def _moment(key: Key) -> _Moment | None:
@@ -75,18 +76,18 @@ class Pairing:
         self._series: dict[Key, list[tuple[float, Key]]] = defaultdict(list)  # colour images by their seconds
         self._beside_colour: set[str] = set()  # folders that hold a colour folder
 
-        paths = sorted(paths)
-        images = [path for path in paths if path.lower().endswith(IMAGE_SUFFIXES)]
+        keys = {path: split_path(path) for path in sorted(paths)}
+        images = [path for path in keys if path.lower().endswith(IMAGE_SUFFIXES)]
         for path in images:
-            self._add_colour(path, Guess("colour", split_path(path)))
-        named = {path: found for path in paths if (found := guesses(path))}
+            self._add_colour(path, Guess("colour", keys[path]))
+        self._guesses = {path: found for path, key in keys.items() if (found := guesses(key))}
         for path in images:
-            for guess in named.get(path, ()):
+            for guess in self._guesses.get(path, ()):
                 if guess.role == "colour":
                     self._add_colour(path, guess)
         for series in self._series.values():
             series.sort()
-        for path, found in named.items():
+        for path, found in self._guesses.items():
             self._pair(path, [guess for guess in found if _may_be_companion(path, guess)])
 
     def _add_colour(self, path: str, guess: Guess) -> None:
@@ -135,22 +136,20 @@ class Pairing:
         """The depth and the mask of a colour image. It gets no mask if it has one for each of several objects."""
         files = {}
         for role, suffixes in (("depth", DEPTH_SUFFIXES + IMAGE_SUFFIXES), ("mask", IMAGE_SUFFIXES)):
-            ranks = {
-                companion.path: _rank(companion, suffixes)
+            fitting = [
+                companion
                 for companion in self.companions.get(colour, ())
                 if companion.guess.role == role and companion.path.lower().endswith(suffixes)
-            }
-            if not ranks:
-                continue
-            best_rank = min(ranks.values())
-            best, *tied = sorted(path for path, rank in ranks.items() if rank == best_rank)
-            if role == "depth" or not tied:
-                files[role] = best
+            ]
+            if fitting:
+                best, *tied = _best(fitting, suffixes)
+                if role == "depth" or not tied:
+                    files[role] = best
         return files
 
     def unpaired_role(self, path: str) -> Guess | None:
         """The guess of a depth, mask or label file that has no colour image, or None if it is a photograph."""
-        for guess in guesses(path):
+        for guess in self._guesses.get(path, ()):
             name = _name(guess)
             if guess.role == "colour" or (name in EVERYDAY and path in self.companions):
                 continue
@@ -194,6 +193,15 @@ def _may_be_companion(path: str, guess: Guess) -> bool:
 def _name(guess: Guess) -> str:
     """The entry of NAMES that a guess rests on."""
     return next(part.name for part in (guess.word, guess.folder) if part)
+
+
+def _best(companions: list[Companion], suffixes: tuple[str, ...]) -> list[str]:
+    """The paths of those that share the best rank, in order."""
+    if len(companions) == 1:
+        return [companions[0].path]
+    ranks = {companion.path: _rank(companion, suffixes) for companion in companions}
+    best_rank = min(ranks.values())
+    return sorted(path for path, rank in ranks.items() if rank == best_rank)
 
 
 def _rank(companion: Companion, suffixes: tuple[str, ...]) -> tuple[float, int, int]:

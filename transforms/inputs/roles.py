@@ -37,7 +37,7 @@ _LETTER = r"[^\W\d_]"
 _NAME = re.compile(
     rf"(?<!{_LETTER})((?a:{_ANY_NAME}))s?(?:[-_. ]?(?:image|img|map|frame|png|jpg|npy|tiff?)s?)?(?!{_LETTER})", re.I
 )
-_DIGITS_AS_ZERO = str.maketrans("123456789", "0" * 9)
+_DIGITS_AS_ZERO = bytes.maketrans(b"123456789", b"0" * 9)  # bytes are translated much faster than text
 
 
 class Key(NamedTuple):
@@ -103,13 +103,14 @@ def _name_in(found: re.Match[str]) -> str:
 
 def words_in(stem: str) -> list[RoleWord]:
     """The last comes first, since it is the likeliest to give the role: `mask_1_depth` is the depth of a mask."""
-    spans = _name_spans(stem.translate(_DIGITS_AS_ZERO))
+    spans = _name_spans(stem.encode(errors="surrogatepass").translate(_DIGITS_AS_ZERO))
     return [RoleWord(name, stem[:start], stem[end:]) for name, start, end in spans]
 
 
 @lru_cache(4096)
-def _name_spans(stem: str) -> list[tuple[str, int, int]]:
+def _name_spans(encoded: bytes) -> list[tuple[str, int, int]]:
     """Each role's name with its start and end. Matching is slow, but most names differ only in their digits."""
+    stem = encoded.decode(errors="surrogatepass")
     spans = [(_name_in(found), found.start(), found.end()) for found in _NAME.finditer(stem)]
     return list(reversed(spans))
 
@@ -126,9 +127,8 @@ def role_folders(folder: str) -> list[RoleFolder]:
     return found
 
 
-def guesses(path: str) -> list[Guess]:
-    """Every role that a path may have by the names in it, the likeliest first."""
-    key = split_path(path)
+def guesses(key: Key) -> list[Guess]:
+    """Every role that a split path may have by the names in it, the likeliest first."""
     words = words_in(key.stem)
     found = [Guess(ROLE_OF[word.name], Key(key.folder, word.rest, key.is_crop), word) for word in words]
     for folder in role_folders(key.folder):

@@ -14,7 +14,7 @@ import fsspec
 from fsspec.asyn import AsyncFileSystem, sync
 from fsspec.implementations.local import LocalFileSystem
 
-from wordsight.io import s3
+from wordsight.io import s3, s3_bulk
 from wordsight.io.redact import redact, remember
 from wordsight.schemas.errors import WordsightError
 
@@ -113,12 +113,20 @@ def read_many(folder: str, paths: list[str]) -> list[bytes]:
     if not fs.async_impl:
         return list(map(fs.cat_file, paths))
     try:
-        # fsspec gives the coroutine behind `cat_file` a private name. Threads do the same work more slowly.
-        if inspect.iscoroutinefunction(getattr(fs, "_cat_file", None)):
-            return sync(fs.loop, _read_all, fs, paths)
-        return concurrently(fs.cat_file, paths, CONNECTIONS)
+        with explaining_denial(fs, "read", f"a file in {folder}"):
+            contents = s3_bulk.read_most(fs, paths, CONNECTIONS) if "s3" in fs.protocol else {}
+            rest = [path for path in paths if path not in contents]
+            contents |= zip(rest, _read_with_fsspec(fs, rest), strict=True)
     except FileNotFoundError as error:
         raise WordsightError(f"a file in {redact(folder)} was listed, but has gone ({error}); run again") from None
+    return [contents[path] for path in paths]
+
+
+def _read_with_fsspec(fs: AsyncFileSystem, paths: list[str]) -> list[bytes]:
+    # fsspec gives the coroutine behind `cat_file` a private name. Threads do the same work more slowly.
+    if inspect.iscoroutinefunction(getattr(fs, "_cat_file", None)):
+        return sync(fs.loop, _read_all, fs, paths)
+    return concurrently(fs.cat_file, paths, CONNECTIONS)
 
 
 async def _read_all(fs: AsyncFileSystem, paths: list[str]) -> list[bytes]:

@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
+from xml.etree import ElementTree
 
 from fsspec.asyn import sync
 
@@ -14,6 +15,10 @@ from wordsight.io.redact import USER_INFO
 SCHEMES = ("s3://", "s3a://")
 # Past this many folders, a request for each costs more than paging through them all.
 MOST_FOLDERS = 500
+# The tags of an object in a listing.
+_CONTENTS, _KEY, _SIZE, _ETAG, _MODIFIED = (
+    "{http://s3.amazonaws.com/doc/2006-03-01/}" + name for name in ("Contents", "Key", "Size", "ETag", "LastModified")
+)
 
 
 def options(uri: str, connections: int) -> tuple[str, dict[str, Any]]:
@@ -59,7 +64,9 @@ def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
     One listing's pages must be fetched one after another, but several folders can be listed at once.
     """
     fs.connect()
-    _parse_times_quickly(fs.session)
+    bucket, _, _ = fs.split_path(root)
+    events = sync(fs.loop, fs.get_s3, bucket).meta.events
+    events.register_first("before-parse.s3.ListObjectsV2", _parse_objects, unique_id=__name__)
     top = fs.ls(root, detail=True)
     folders = [info["name"] for info in top if info["type"] == "directory"]
     if len(folders) > MOST_FOLDERS:
@@ -67,20 +74,25 @@ def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
     return [info for info in top if info["type"] == "file"], folders
 
 
-def _parse_times_quickly(session: Any) -> None:
-    """Botocore does not document this setting, so its own parser stays unless a spare factory accepts ours."""
-    with suppress(AttributeError, TypeError, ValueError):
-        factory = session.get_component("response_parser_factory")
-        spare = type(factory)()
-        spare.set_parser_defaults(timestamp_parser=_timestamp)
-        spare.create_parser("rest-xml")
-        factory.set_parser_defaults(timestamp_parser=_timestamp)
+def _parse_objects(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
+    """Takes the objects out of a listing's page before botocore parses it, which is most of a listing's time.
+
+    A page of any other form is left to botocore. obstore's listing would not do: it gives the folder marker `a/` as
+    the file `a`, and fails on a key with `//`.
+    """
+    with suppress(ElementTree.ParseError, KeyError, TypeError, ValueError):
+        page = ElementTree.fromstring(response_dict["body"])
+        if objects := [_details(element) for element in page.findall(_CONTENTS)]:
+            page[:] = [element for element in page if element.tag != _CONTENTS]
+            response_dict["body"] = ElementTree.tostring(page)
+            customized_response_dict["Contents"] = objects
 
 
-def _timestamp(value: Any) -> datetime:
-    """Botocore's own parser takes more than half of a listing's time."""
-    with suppress(TypeError, ValueError):
-        return datetime.fromisoformat(value)
-    from botocore.utils import parse_timestamp
-
-    return parse_timestamp(value)
+def _details(element: ElementTree.Element) -> dict[str, Any]:
+    texts = {child.tag: child.text or "" for child in element}
+    return {
+        "Key": texts[_KEY],
+        "Size": int(texts[_SIZE]),
+        "ETag": texts[_ETAG],
+        "LastModified": datetime.fromisoformat(texts[_MODIFIED]),
+    }
