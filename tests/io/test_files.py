@@ -2,7 +2,6 @@ import asyncio
 
 import fsspec
 import pytest
-from aiobotocore.parsers import AioResponseParserFactory
 from fsspec.asyn import AsyncFileSystem
 from fsspec.implementations.memory import MemoryFileSystem
 
@@ -60,22 +59,3 @@ def test_files_are_read_if_fsspec_renames_its_coroutine():
     assert files.read_many("renamed://set", ["c", "a", "b"]) == [b"c", b"a", b"b"]
     with pytest.raises(WordsightError, match="was listed, but has gone"):
         files.read_many("renamed://set", ["a", "missing"])
-
-
-class FactoryWithoutDefaults(AioResponseParserFactory):
-    set_parser_defaults = None
-
-
-class FactoryWithOtherOptions(AioResponseParserFactory):
-    def set_parser_defaults(self, **options):
-        super().set_parser_defaults(**{f"unknown_{name}": value for name, value in options.items()})
-
-
-@pytest.mark.parametrize("factory", [FactoryWithoutDefaults, FactoryWithOtherOptions])
-def test_a_large_listing_works_if_botocore_changes_its_parser_factory(bucket, monkeypatch, factory):
-    write(f"{bucket}/a/1.png", b"1")
-    fs, _ = files.locate(bucket)
-    in_use = fs.session.get_component("response_parser_factory")
-    monkeypatch.setattr(in_use, "__class__", factory)
-    monkeypatch.setattr(in_use, "_defaults", {})
-    assert list(files.walk(bucket, large=True)) == ["a/1.png"]

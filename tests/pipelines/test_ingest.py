@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import shutil
 import tarfile
@@ -13,6 +14,7 @@ from PIL import Image
 from tests.helpers import assert_same_tables, cli, current, filesystem, read, read_folder, save_image, settings, write
 from wordsight import WordsightError
 from wordsight.pipelines.run import run
+from wordsight.store.store import fingerprint
 from wordsight.transforms.inputs.manifest import read_manifest
 
 DEPTH = np.full((20, 24), 700, np.uint16)
@@ -284,3 +286,17 @@ def test_webp_colour_and_float_depth_are_read_from_folders_of_their_own(ingest, 
     assert (counts["frames"], counts["objects"], counts["matches"]) == (2, 1, {"frame": 1})
     for depth in tables["frames"]["depth"].to_pylist():
         assert np.array_equal(Image.open(io.BytesIO(depth)), DEPTH)
+
+
+def test_descriptions_read_in_parts_give_the_same_table_and_fingerprint(ingest, images, tmp_path, monkeypatch):
+    monkeypatch.setattr("wordsight.transforms.inputs.descriptions.ROWS_AT_ONCE", 70)
+    monkeypatch.setattr("wordsight.pipelines.ingest.descriptions.MOST_ROWS_IN_A_SHARD", 150)
+    letters = 'zé😀\uffff"'
+    said = [(f"ball_{1 + n % 2}", f"{letters[n % 5]} {n * 7 % 100}") for n in range(400)]
+    counts, tables = ingest(images, text="\n".join([*map(",".join, said), "pear_9,unknown"]))
+    assert [row["text"] for row in tables["descriptions"]] == [text for _, text in said] + ["unknown"]
+    assert counts["matches"] == {"object": 400, "unmatched": 1}
+    [seal] = [path for path in (tmp_path / "store/tables/descriptions").glob("*.json") if "begun" not in path.name]
+    written = json.loads(seal.read_text())
+    assert len(written["files"]) == 3
+    assert written["facts"]["content"] == fingerprint(sorted((key, "", text) for key, text in said))

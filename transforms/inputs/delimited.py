@@ -1,9 +1,9 @@
 """Rows of CSV and TSV."""
 
 import csv
-import io
 import re
 from collections.abc import Iterator
+from itertools import islice, tee
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.rows import HEADER_LINES, Needed, Row, column_name, has_columns
@@ -16,27 +16,26 @@ _MISSING = ("nan", "NaN", "<NA>", "#N/A")
 _HEADER_CHARACTERS = 65536
 
 
-def delimited_rows(name: str, text: str, needed: Needed) -> Iterator[Row] | None:
+def delimited_rows(name: str, lines: Iterator[str], needed: Needed) -> Iterator[Row] | None:
     """The rows under the first line that names the needed columns, or None if no line does."""
-    lines = list(io.StringIO(text, newline=None))
-    for position, line in enumerate(lines[:HEADER_LINES]):
+    for number, line in enumerate(islice(lines, HEADER_LINES), 1):
         for delimiter in DELIMITERS:
             cells = next(csv.reader([line[:_HEADER_CHARACTERS]], delimiter=delimiter, skipinitialspace=True), [])
             header = [column_name(cell) for cell in cells]
             if has_columns(header, needed):
-                header_line = position + 1
-                return _rows(name, lines[header_line:], header_line + 1, delimiter, header)
+                return _rows(name, lines, number + 1, delimiter, header)
     return None
 
 
-def _rows(name: str, body: list[str], first_line: int, delimiter: str, header: list[str]) -> Iterator[Row]:
+def _rows(name: str, body: Iterator[str], first_line: int, delimiter: str, header: list[str]) -> Iterator[Row]:
     """`body` holds the lines under the header, and begins at line number `first_line` of the file."""
-    reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
+    to_parse, as_written = tee(body)
+    reader = csv.reader(to_parse, delimiter=delimiter, skipinitialspace=True)
     lines_read = 0
     try:
         for cells in reader:
             line = first_line + lines_read
-            written = body[lines_read : reader.line_num]  # a quoted cell may run over several lines
+            written = list(islice(as_written, reader.line_num - lines_read))  # a quoted cell may run over several lines
             lines_read = reader.line_num
             if len(written) > 1:
                 swallows_rows = delimiter == "\t" and any("\t" in cell and "\n" in cell for cell in cells)
@@ -49,12 +48,18 @@ def _rows(name: str, body: list[str], first_line: int, delimiter: str, header: l
                     f"{name}, line {line}: {len(cells)} cells under a header of {len(header)}; "
                     f"put quotes round text that holds {delimiter!r}"
                 )
-            if list(map(column_name, cells)) != header:  # joined files repeat their header
+            if not _is_header(cells, header):  # joined files repeat theirs
                 values = [None if _is_missing(cell, written) else cell for cell in cells]
                 yield Row(line, list(zip(header, values, strict=False)))
     except csv.Error as error:
         line = first_line + lines_read
         raise WordsightError(f"{name}, line {line}: a quote is left open, or a cell is too long ({error})") from None
+
+
+def _is_header(cells: list[str], header: list[str]) -> bool:
+    return len(cells) == len(header) and all(
+        column_name(cell) == name for cell, name in zip(cells, header, strict=True)
+    )
 
 
 def _is_missing(cell: str, written: list[str]) -> bool:

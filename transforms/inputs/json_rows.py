@@ -1,17 +1,16 @@
 """Rows of JSON and JSON Lines."""
 
-import io
 import json
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.rows import Contents, Needed, Row, column_name, has_columns
 
 
-def read_json_lines(name: str, text: str) -> Iterator[Row]:
-    for line, written in enumerate(io.StringIO(text, newline=None), 1):
+def read_json_lines(name: str, lines: Iterable[str]) -> Iterator[Row]:
+    for line, written in enumerate(lines, 1):
         if written.strip():
             values = _parse(f"{name}, line {line}", written)
             if not isinstance(values, dict):

@@ -75,7 +75,7 @@ def read_manifest(source: str, data: bytes) -> Manifest:
         other = categories.setdefault(entry.object_id, entry.category)
         if other != entry.category:
             raise WordsightError(f"{source}: the object {entry.object_id} is in both {other} and {entry.category}")
-    empty = set(optional) - file.filled()
+    empty = set(optional) - file.filled
     return Manifest(in_order(entries), file.passed_over(used | empty))
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 from wordsight.schemas.errors import WordsightError
@@ -17,6 +17,8 @@ USED = ("frame", "object", "moved")
 _COLOUR_NAMES = ("color", "colour", "rgb")
 # An object's name and a number, as in apple_1_6.
 _NUMBERED_FRAME = re.compile(r"(?P<object>.+_\d+)_\d+")
+# Enough for every frame of most sets, but not for a column that numbers a million rows.
+_REMEMBERED_IDS = 2**16
 
 
 class Match(NamedTuple):
@@ -83,7 +85,7 @@ class Matcher:
             folders.add((object_id, folder))
         for object_id, folder in folders:
             self._add_folder(object_id, folder)
-        self.match = cache(self._match)
+        self.match = lru_cache(_REMEMBERED_IDS)(self._match)
 
     def _add(self, target: Target, own_id: str, path: str) -> None:
         self._exact[own_id].add(target)

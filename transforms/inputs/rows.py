@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 # A header is looked for in this many lines, since a title or notes may stand above it.
 HEADER_LINES = 50
+# No more rows than this are held as Python objects, which take far more memory than their text.
+ROWS_AT_ONCE = 4096
 
 Needed = Sequence[Sequence[str]]  # groups of column names; a file must have one column of each group
 

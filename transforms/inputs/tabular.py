@@ -1,7 +1,9 @@
 """Text from a tabular file that a person saved: CSV, TSV, JSON, JSON Lines, Parquet or a workbook."""
 
 import math
-from collections.abc import Collection, Sequence
+import pickle
+import zlib
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,9 +11,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from wordsight.schemas.errors import WordsightError
+from wordsight.transforms.inputs.decoding import decode_lines, decode_text
 from wordsight.transforms.inputs.delimited import delimited_rows
 from wordsight.transforms.inputs.json_rows import read_json, read_json_lines
-from wordsight.transforms.inputs.rows import Contents, Needed, Row, column_name, has_columns
+from wordsight.transforms.inputs.rows import ROWS_AT_ONCE, Contents, Needed, Row, column_name, has_columns
 from wordsight.transforms.inputs.workbooks import WORKBOOK_SUFFIXES, read_workbook
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".json", ".jsonl", ".ndjson", ".parquet", *WORKBOOK_SUFFIXES)
@@ -29,30 +32,35 @@ class TextRow(NamedTuple):
     lists: dict[str, list[str]]  # the cells that hold several texts
 
 
+class TextRows:
+    """Rows that can be read many times. They are kept packed, since as objects they take ten times their text."""
+
+    def __init__(self) -> None:
+        self._packed: list[bytes] = []
+        self._latest: list[tuple[Any, ...]] = []
+
+    def append(self, row: TextRow) -> None:
+        self._latest.append(tuple(row))  # plain tuples are packed much faster
+        if len(self._latest) == ROWS_AT_ONCE:
+            self._packed.append(zlib.compress(pickle.dumps(self._latest), 1))
+            self._latest = []
+
+    def __iter__(self) -> Iterator[TextRow]:
+        for packed in self._packed:
+            yield from map(TextRow._make, pickle.loads(zlib.decompress(packed)))
+        yield from map(TextRow._make, self._latest)
+
+
 @dataclass(frozen=True)
 class TabularFile:
-    rows: list[TextRow]
+    rows: TextRows
     columns: set[str]  # all that the file has, wanted or not
+    filled: set[str]  # the wanted columns that hold something on at least one row
     unread: Sequence[str]  # sheets of a workbook, and parts of a JSON document
-
-    def filled(self) -> set[str]:
-        """The wanted columns that hold something on at least one row."""
-        return {column for row in self.rows for column, cell in (row.cells | row.lists).items() if cell}
 
     def passed_over(self, used: Collection[str]) -> list[str]:
         """What the user should be told was not read: named columns other than `used`, and whatever is unread."""
         return [*sorted(self.columns - {"", *used}), *self.unread]
-
-
-def decode_text(name: str, data: bytes) -> str:
-    # UTF-16 without a byte-order mark can be valid UTF-8, with a zero beside each letter.
-    line = 1
-    if b"\0" not in data[:2]:
-        try:
-            return data.decode("utf-8-sig")
-        except UnicodeDecodeError as error:
-            line += data.count(b"\n", 0, error.start)
-    raise WordsightError(f"{name}, line {line}: the file is not UTF-8; save it as UTF-8")
 
 
 def read_tabular(
@@ -67,15 +75,17 @@ def read_tabular(
     if contents is None:
         raise _no_header(name, needed, advice)
     columns = set(contents.columns)
-    rows = []
+    rows = TextRows()
+    filled: set[str] = set()
     for row in contents.rows:
         columns.update(column for column, _ in row.cells)
         text_row = _text_row(name, row, wanted, listed)
-        if any(text_row.cells.values()) or text_row.lists:
+        if with_content := [column for column, cell in (text_row.cells | text_row.lists).items() if cell]:
+            filled.update(with_content)
             rows.append(text_row)
     if columns and not has_columns(columns, needed):
         raise _no_header(name, needed, advice)
-    return TabularFile(rows, columns, contents.unread)
+    return TabularFile(rows, columns, filled, contents.unread)
 
 
 def _no_header(name: str, needed: Needed, advice: str) -> WordsightError:
@@ -96,12 +106,11 @@ def _contents(name: str, data: bytes, needed: Needed, wanted: set[str]) -> Conte
         return _read_parquet(name, data, wanted)
     if lower_name.endswith(WORKBOOK_SUFFIXES):
         return read_workbook(name, data, needed)
-    text = decode_text(name, data)
     if lower_name.endswith(".json"):
-        return read_json(name, text, needed)
+        return read_json(name, decode_text(name, data), needed)
     if lower_name.endswith((".jsonl", ".ndjson")):
-        return Contents(read_json_lines(name, text))
-    rows = delimited_rows(name, text, needed)
+        return Contents(read_json_lines(name, decode_lines(name, data)))
+    rows = delimited_rows(name, decode_lines(name, data), needed)
     return None if rows is None else Contents(rows)
 
 
@@ -113,7 +122,8 @@ def _read_parquet(name: str, data: bytes, wanted: set[str]) -> Contents:
         table = file.read([column for column in columns if column_name(column) in wanted])
     except (pa.ArrowInvalid, OSError) as error:
         raise WordsightError(f"{name}: not a whole Parquet file ({error})") from None
-    rows = [Row.of(line, values) for line, values in enumerate(table.to_pylist(), 1)]
+    records = (values for batch in table.to_batches(ROWS_AT_ONCE) for values in batch.to_pylist())
+    rows = (Row.of(line, values) for line, values in enumerate(records, 1))
     return Contents(rows, columns=[column_name(column) for column in columns])
 
 

@@ -8,7 +8,7 @@ import logging
 import os
 import re
 import threading
-from concurrent.futures import ThreadPoolExecutor, as_completed
+from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import lru_cache
@@ -145,13 +145,15 @@ def _read_until_failure(route: Route, keys: dict[str, str], connections: int) ->
         while not stop.is_set() and (path := next(waiting, None)):
             contents[path] = client.get(keys[path]).bytes().to_bytes()
 
-    pool = ThreadPoolExecutor(connections)
     try:
         client = _client(route)
-        for reader in as_completed([pool.submit(read, client) for _ in range(connections)]):
-            reader.result()
-    except Exception as error:  # if the fault is the storage's, s3fs meets it too, and reports it
-        log.debug(f"obstore stopped with {type(error).__name__}, so s3fs reads the rest of this batch")
+    except Exception as error:  # such as for an AWS_ variable that it cannot parse
+        log.debug(f"obstore cannot be used ({type(error).__name__})")
+        return {}
+    pool = ThreadPoolExecutor(connections)
+    try:
+        # A failure is not raised: if the fault is the storage's, s3fs meets it too, and reports it.
+        wait([pool.submit(read, client) for _ in range(connections)], return_when=FIRST_EXCEPTION)
     finally:
         stop.set()
         pool.shutdown(wait=False)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from wordsight import WordsightError
 from wordsight.schemas.config import InputConfig
-from wordsight.transforms.inputs.descriptions import read_descriptions
+from wordsight.transforms.inputs.descriptions import Descriptions, read_descriptions
 from wordsight.transforms.inputs.layout import find_frames
 from wordsight.transforms.inputs.matching import Matcher
 
@@ -24,9 +24,18 @@ FRAMES = [
 EXPECTED = [("apple_1", "A red apple, small"), ("mug/1", 'A 5" café mug')]
 
 
+def read_whole(*arguments):
+    parts = list(read_descriptions(*arguments))
+    return Descriptions(
+        [row for part in parts for row in part.rows.to_pylist()],
+        [reject for part in parts for reject in part.rejects],
+        [name for part in parts for name in part.passed_over],
+    )
+
+
 def read(name, content, **options):
     data = content.encode() if isinstance(content, str) else content
-    found = read_descriptions(name, data, Matcher(FRAMES, True), InputConfig(**options))
+    found = read_whole(name, data, Matcher(FRAMES, True), InputConfig(**options))
     return [(row["object_id"], row["text"]) for row in found.rows], found.rejects
 
 
@@ -71,8 +80,7 @@ def test_an_id_may_be_a_frame_an_object_a_name_or_a_path(written, expected):
 def test_a_number_that_is_both_a_frame_and_an_object_is_settled_by_its_column():
     matcher = Matcher([("1", "1", None, "1.png"), ("2", "1", None, "2.png"), ("3", "2", None, "3.png")], True)
     found = [
-        read_descriptions("a.csv", f"{c},text\n2,blue".encode(), matcher, InputConfig()).rows[0]
-        for c in ("object", "image")
+        read_whole("a.csv", f"{c},text\n2,blue".encode(), matcher, InputConfig()).rows[0] for c in ("object", "image")
     ]
     assert [(row["object_id"], row["frame_id"]) for row in found] == [("2", None), ("1", "2")]
     with pytest.raises(WordsightError, match="could mean the frame 2 or the object 2"):
@@ -120,7 +128,7 @@ def test_parquet_and_named_columns():
 
 
 def test_lines_are_counted_through_quoted_line_breaks():
-    rows = read_descriptions(
+    rows = read_whole(
         "a.csv", b'title\nid,text\napple_1,"red\r\nround"\n\nmug/1,tall', Matcher(FRAMES, True), InputConfig()
     ).rows
     assert [(row["description_id"], row["text"]) for row in rows] == [("a.csv:3", "red\nround"), ("a.csv:6", "tall")]
@@ -199,7 +207,7 @@ def test_an_id_finds_its_own_image_however_a_tool_spelt_it_and_no_other(paths, w
 
 
 def read_numbered(name, data, **options):
-    found = read_descriptions(name, data, matcher_of("1.png", "2.png", "08.png"), InputConfig(**options))
+    found = read_whole(name, data, matcher_of("1.png", "2.png", "08.png"), InputConfig(**options))
     return [(row["frame_id"], row["text"]) for row in found.rows]
 
 
@@ -233,7 +241,7 @@ def test_coco_captions_go_to_their_images_file_names():
 
 def test_a_workbook_gives_whole_numbers_and_every_sheet_of_descriptions():
     data = workbook(a=[["id", "text", "worker"], [8, 12, "x"]], notes=[["by"]], b=[["id", "text"], [1, "one"]])
-    found = read_descriptions("s.xlsx", data, matcher_of("1.png", "08.png"), InputConfig())
+    found = read_whole("s.xlsx", data, matcher_of("1.png", "08.png"), InputConfig())
     rows = [(row["description_id"], row["frame_id"], row["text"]) for row in found.rows]
     assert rows == [("s.xlsx:a!2", "08", "12"), ("s.xlsx:b!2", "1", "one")]
     assert found.passed_over == ["worker", "the sheet notes"]
@@ -243,7 +251,7 @@ def test_each_caption_of_a_list_is_a_description_with_its_own_key():
     records = [{"id": "loose", "caption": ["red", "round"], "split": "val"}, {"id": "mug/1", "caption": []}]
     pq.write_table(pa.Table.from_pylist(records), buffer := io.BytesIO())
     for name, data in (("a.parquet", buffer.getvalue()), ("a.jsonl", "\n".join(map(json.dumps, records)).encode())):
-        found = read_descriptions(name, data, Matcher(FRAMES, True), InputConfig())
+        found = read_whole(name, data, Matcher(FRAMES, True), InputConfig())
         rows = [(row["description_id"], row["text"]) for row in found.rows]
         assert rows == [(f"{name}:1#1", "red"), (f"{name}:1#2", "round")]
         assert (found.rejects, found.passed_over) == ([(f"{name}:2", "it has no text after its id")], ["split"])
@@ -260,3 +268,12 @@ def test_a_missing_value_is_rejected_and_the_word_nan_is_kept():
 def test_a_tsv_keeps_quotes_that_quote_no_cell():
     content = 'id\ttext\nloose\t"brick" red\nloose\t"a ""tall""\nmug"\n'
     assert read("a.tsv", content)[0] == [("loose", '"brick" red'), ("loose", 'a "tall"\nmug')]
+
+
+@pytest.mark.parametrize("name", ["a.csv", "a.txt"])
+def test_a_long_file_is_read_whole_and_a_late_fault_has_its_line(name):
+    texts = [f"{number} {'日' * 80}" for number in range(5000)]  # over a megabyte, in which characters are cut
+    data = "".join(["id,text\r\n", *(f"loose,{text}\r\n" for text in texts)]).encode()
+    assert read(name, data) == ([("loose", text) for text in texts], [])
+    with pytest.raises(WordsightError, match="line 5002: the file is not UTF-8"):
+        read(name, data + b"loose,caf\xe9")
