@@ -294,7 +294,7 @@ def test_descriptions_read_in_parts_give_the_same_table_and_fingerprint(ingest, 
     letters = 'zé😀\uffff"'
     said = [(f"ball_{1 + n % 2}", f"{letters[n % 5]} {n * 7 % 100}") for n in range(400)]
     counts, tables = ingest(images, text="\n".join([*map(",".join, said), "pear_9,unknown"]))
-    assert [row["text"] for row in tables["descriptions"]] == [text for _, text in said] + ["unknown"]
+    assert tables["descriptions"]["text"].to_pylist() == [text for _, text in said] + ["unknown"]
     assert counts["matches"] == {"object": 400, "unmatched": 1}
     [seal] = [path for path in (tmp_path / "store/tables/descriptions").glob("*.json") if "begun" not in path.name]
     written = json.loads(seal.read_text())
