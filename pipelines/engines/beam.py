@@ -9,9 +9,10 @@ import threading
 from collections import UserList
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import cache
 from typing import Any, Protocol
 
-from loky import cpu_count, get_reusable_executor
+from loky import ProcessPoolExecutor, cpu_count
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.beam_jobs import run_remote_job
@@ -63,9 +64,15 @@ class WriteShards(beam.PTransform):
 def _write(task: Any, processes: int) -> None:
     """The task is a ShardTask. Beam checks elements against annotations, and cannot do that for a protocol."""
     if processes:
-        get_reusable_executor(processes, timeout=5).submit(task.run).result()
+        _pool(processes).submit(task.run).result()
     else:
         task.run()
+
+
+@cache
+def _pool(processes: int) -> ProcessPoolExecutor:
+    """One for all of Beam's threads. loky's reusable executor would give each thread a pool of its own."""
+    return ProcessPoolExecutor(processes, timeout=5)
 
 
 def run_tasks(store: Store, tasks: Sequence[ShardTask], engine: EngineConfig) -> None:
@@ -101,11 +108,13 @@ def _write_embedded(tasks: Sequence[ShardTask], most_workers: int | None, beam_o
     workers = min(most_workers or cpu_count(), len(tasks))
     processes = workers if workers > 1 and sum(task.frames for task in tasks) >= FRAMES_FOR_PROCESSES else 0
     embedded = ["--runner=FnApiRunner", "--direct_running_mode=in_memory", f"--direct_num_workers={2 * workers}"]
+    pool = _pool(processes) if processes else None  # made here, or the threads would race to make it
     try:
         _write_locally(beam.Pipeline(options=PipelineOptions([*embedded, *beam_options])), tasks, processes)
     finally:
-        if processes:
-            get_reusable_executor(processes, timeout=5).shutdown(kill_workers=True)
+        if pool:
+            _pool.cache_clear()
+            pool.shutdown(kill_workers=True)
 
 
 def _write_locally(pipeline: beam.Pipeline, tasks: Sequence[ShardTask], processes: int = 0) -> None:
