@@ -16,8 +16,8 @@ from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Dated
 from wordsight.store.store import Store, fingerprint, now
 
-MODEL_FILES = (".json", ".safetensors")
-HUB_FILES = ["config.json", "*.safetensors", "tokenizer.json", "tokenizer_config.json"]
+MODEL_FILES = (".json", ".safetensors", ".model")
+HUB_FILES = ["config.json", "*.safetensors", "tokenizer.json", "tokenizer.model", "tokenizer_config.json"]
 
 
 class Note(Dated):
@@ -76,6 +76,10 @@ def text_side(store: Store, source: str, revision: str) -> str | None:
     return None if digest == hashlib.sha256(b"").hexdigest() else digest
 
 
+def is_hub_name(source: str) -> bool:
+    return not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
+
+
 def _stored(store: Store, source: str, revision: str, part: tuple[str, ...], pack: Callable[[Path], bytes]) -> str:
     def packed(local: Path) -> bytes:
         try:
@@ -83,8 +87,7 @@ def _stored(store: Store, source: str, revision: str, part: tuple[str, ...], pac
         except WordsightError as error:
             raise WordsightError(f"encoder.model {redact(source)}: {error}") from None
 
-    is_hub_name = not (os.path.exists(source) or "://" in source or source.startswith(("/", ".", "~")))
-    if is_hub_name:
+    if is_hub_name(source):
         return remembered(store, fingerprint(source, revision, *part), lambda: packed(from_hub(source, revision)))
     uri, file = files.portable(source), files.stat(source)
     listing = {"": file} if file else files.walk(uri, lambda name: "/" not in name and name.endswith(MODEL_FILES))
@@ -129,5 +132,8 @@ def _is_complete(cached: Path) -> bool:
     """Another program may have fetched only some of a model's files."""
     if not ((cached / "config.json").exists() and any(cached.glob("*.safetensors"))):
         return False
-    has_text_side = "text_config" in json.loads((cached / "config.json").read_bytes())
-    return not has_text_side or all((cached / name).exists() for name in ("tokenizer.json", "tokenizer_config.json"))
+    if "text_config" not in json.loads((cached / "config.json").read_bytes()):
+        return True
+    settings = cached / "tokenizer_config.json"
+    is_gemma = settings.exists() and "Gemma" in json.loads(settings.read_bytes()).get("tokenizer_class", "")
+    return settings.exists() and (cached / ("tokenizer.model" if is_gemma else "tokenizer.json")).exists()

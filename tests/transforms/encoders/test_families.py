@@ -7,9 +7,11 @@ import transformers
 
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms import onednn
-from wordsight.transforms.encoders import encoder as encoder_module
-from wordsight.transforms.encoders.encoder import Encoder
+from wordsight.transforms.encoders import torch_encoder as encoder_module
+from wordsight.transforms.encoders.export import export_stream
+from wordsight.transforms.encoders.exported import ExportedEncoder
 from wordsight.transforms.encoders.streams import bundle
+from wordsight.transforms.encoders.torch_encoder import TorchEncoder
 from wordsight.transforms.images.pixels import Pixels
 
 SIDE = 70  # not the size that the models are made for, so their positions are interpolated
@@ -67,11 +69,26 @@ def test_the_fast_path_gives_the_stock_models_vectors(family, with_onednn, tmp_p
     model = seeded(family)
     model.save_pretrained(tmp_path)
     settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision="float32")
-    vectors, _ = Encoder(settings, {"pretrained": bundle(tmp_path)}).encode_all(list(IMAGES), Pixels)
+    vectors, _ = TorchEncoder(settings, {"pretrained": bundle(tmp_path)}).encode_all(list(IMAGES), Pixels)
     np.testing.assert_allclose(vectors, stock_vectors(family, model), rtol=1e-4, atol=2e-5)
 
 
-def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
+@pytest.mark.parametrize("precision", ["float32", "auto"])
+@pytest.mark.parametrize("family", MODELS)
+def test_an_export_gives_the_stock_models_vectors(family, precision, tmp_path):
+    model = seeded(family)
+    model.save_pretrained(tmp_path)
+    exported = export_stream(bundle(tmp_path), None, SIDE, precision)
+    settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision=precision)
+    encoder = ExportedEncoder(settings, {"colour_graph": "its hash"}, lambda _: exported)
+    vectors, stock = encoder.encode_all(list(IMAGES), Pixels)[0], stock_vectors(family, model).numpy()
+    is_rounded = precision == "auto" and family != "resnet"
+    assert encoder.precision == ("int8" if is_rounded else "float32")
+    error = np.linalg.norm(vectors - stock) / np.linalg.norm(stock)
+    assert (1e-4 < error < 0.03) if is_rounded else (error < 1e-4)
+
+
+def test_caffes_network_runs_in_bfloat16_on_a_cpu_and_as_an_export(tmp_path, monkeypatch):
     grouped_convolutions = [(8, 3, 11, 11), (8, 4, 5, 5), (8, 8, 3, 3), (8, 4, 3, 3), (8, 4, 3, 3)]
     torch.manual_seed(0)
     state = {}
@@ -84,7 +101,11 @@ def test_caffes_network_runs_in_bfloat16_on_a_cpu(tmp_path, monkeypatch):
 
     def vectors(precision):
         settings = EncoderSpec(size=SIDE, depth="none", statistics=False, precision=precision)
-        found, _ = Encoder(settings, weights, torch.device("cpu")).encode_all(list(IMAGES), Pixels)
+        found, _ = TorchEncoder(settings, weights, torch.device("cpu")).encode_all(list(IMAGES), Pixels)
         return torch.tensor(found)
 
     assert torch.cosine_similarity(vectors("auto"), vectors("float32")).min() > 0.999
+    exported = export_stream(weights["pretrained"], None, SIDE, "auto")
+    settings = EncoderSpec(size=SIDE, depth="none", statistics=False)
+    found, _ = ExportedEncoder(settings, {"colour_graph": ""}, lambda _: exported).encode_all(list(IMAGES), Pixels)
+    np.testing.assert_allclose(found, vectors("float32"), rtol=1e-3, atol=1e-2)
