@@ -11,6 +11,7 @@ from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.heads import Head
 from wordsight.transforms.training.sampling import among
+from wordsight.transforms.training.scaling import Scaled
 
 PROTOCOL = "category"
 OFFICIAL_FRAMES, OFFICIAL_OBJECTS = 41_877, 300
@@ -61,7 +62,9 @@ def recognise(data: Dataset, test_objects: list[str]) -> Recognised:
     targets = (names[:, None] == category[train]).astype(np.float32)
 
     def predict(vectors: np.ndarray, layout: VectorLayout, has_depth: np.ndarray | None) -> np.ndarray:
-        fit = Head(vectors, train, has_depth, layout, weights, STATISTICS_WEIGHT).fit(targets, C * weights[None])
+        fit = Head(Scaled.of(vectors, train, has_depth, layout, weights, STATISTICS_WEIGHT)).fit(
+            targets, C * weights[None]
+        )
         return names[(vectors[test] @ fit.weights.T + fit.bias).argmax(1)]
 
     layout = data.layout

@@ -8,7 +8,7 @@ from wordsight.transforms.devices import Product, inner
 # Float64 problems up to this wide take exact Newton steps, which L-BFGS would need thousands to match.
 NEWTON_WIDTH = 128
 # The solver follows how the intercept trades against this many of the first axes.
-LEADING_AXES = 64
+LEADING_AXES = 128
 # Any rotation leaves the optimum as it is, so the axes are estimated from about this many rows for each feature.
 ROWS_FOR_EACH_FEATURE = 8
 # Features are centred this many rows at a time, which saves a copy of them all.

@@ -16,7 +16,7 @@ from wordsight.transforms.solver.basis import ROWS_AT_ONCE, Basis
 from wordsight.transforms.solver.descent import descend
 
 # Words are solved in blocks of about this many (word, row) pairs, which bounds memory.
-BLOCK = {"cpu": 4_000_000, "cuda": 200_000_000}
+BLOCK = {"cpu": 8_000_000, "cuda": 200_000_000}
 # Beyond this bound on the Hessian's condition number, float32 cannot prove convergence.
 FLOAT32_CONDITION = 3e7
 # A word that float32 has not settled by now has met its rounding, and starts again in float64.

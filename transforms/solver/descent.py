@@ -86,7 +86,7 @@ class _Descent:
             self.objective = positive * softplus(-intercept) + negative * softplus(intercept)
         else:
             self.objective = self._objective_of(self.words)
-        self.history = History(5 if targets.dtype == torch.float32 else 30)
+        self.history = History(8 if targets.dtype == torch.float32 else 30)
         self.last_move: Tensor | None = None
 
     def measure(self) -> None:

@@ -15,6 +15,7 @@ from wordsight.transforms.training.heads import Head, HeadFit
 from wordsight.transforms.training.recipes import recipe_for
 from wordsight.transforms.training.recipes.recipe import Setting
 from wordsight.transforms.training.sampling import some_objects
+from wordsight.transforms.training.scaling import Scaled
 from wordsight.transforms.training.visual import is_visual
 
 # Labels are made for this many (word, frame) pairs at a time, so that memory does not grow with the vocabulary.
@@ -72,7 +73,9 @@ class Problem:
 
     def head(self, has_depth: np.ndarray | None) -> Head:
         data = self.data
-        return Head(data.vectors, self.rows, has_depth, data.layout, self.labels.row_weights, self._statistics_weight)
+        return Head(
+            Scaled.of(data.vectors, self.rows, has_depth, data.layout, self.labels.row_weights, self._statistics_weight)
+        )
 
     def fit(self, C: float, never_negative: np.ndarray | None = None) -> Fit:
         """`never_negative` marks rows that may serve only as positives, as the published protocol's test frames do."""

@@ -7,11 +7,8 @@ import torch
 from torch import Tensor
 
 from wordsight.transforms.devices import best_device, inner
-from wordsight.transforms.images.vector import VectorLayout
 from wordsight.transforms.solver.batched import Solver
-
-# A block that varies less than this holds only rounding, which scaling would blow up.
-LEAST_SPREAD = 1e-4
+from wordsight.transforms.training.scaling import Scaled
 
 
 @dataclass(frozen=True)
@@ -34,44 +31,11 @@ class HeadFit:
 
 
 class Head:
-    """The features of some frames, ready for the solver: colour alone, or colour and depth.
+    """The scaled features of some frames, ready for the solver."""
 
-    Each block is scaled to a set total variance. The depth blocks are centred on the frames that have depth and
-    are zero elsewhere, so that no weight can learn whether a frame has it.
-    """
-
-    def __init__(
-        self,
-        vectors: np.ndarray,
-        rows: np.ndarray,
-        has_depth: np.ndarray | None,
-        layout: VectorLayout,
-        row_weights: np.ndarray,
-        statistics_weight: float | None,
-        depth_weight: float = 1,
-    ) -> None:
-        """`has_depth` is for `rows`, or None for colour alone. Without a `statistics_weight`, nothing is scaled."""
-        self.layout = layout
-        has_depth = np.zeros(len(rows), bool) if has_depth is None else has_depth
-        width = layout.width if has_depth.any() else layout.colour_width
-        features = torch.from_numpy(vectors[rows, :width])
-        self.mean, self.scale = torch.zeros(width), torch.ones(width)
-
-        for block, columns in layout.columns().items():
-            present = has_depth if block.from_depth else np.ones(len(rows), bool)
-            if not present.any():
-                continue
-            values = features[:, columns]
-            shares = torch.tensor(row_weights * present / (row_weights @ present), dtype=torch.float32)
-            self.mean[columns] = shares @ values
-            values.sub_(self.mean[columns]).mul_(torch.tensor(present)[:, None])
-            if statistics_weight is not None:
-                spread = float(shares @ torch.linalg.vector_norm(values, dim=1).square()) ** 0.5
-                wanted_spread = statistics_weight if block.is_statistic else 1
-                wanted_spread *= depth_weight if block.from_depth else 1
-                self.scale[columns] = wanted_spread / spread if spread > LEAST_SPREAD else 0
-
-        self.features = features.mul_(self.scale).to(best_device())
+    def __init__(self, scaled: Scaled) -> None:
+        self.scaled = scaled
+        self.features = torch.from_numpy(scaled.features).to(best_device())
         self._solver = Solver(self.features)
 
     def fit(
@@ -89,34 +53,28 @@ class Head:
         probability = inner(solution.coef, self.features).add_(solution.intercept[:, None]).sigmoid_()
         uses = weight * target
 
-        coef = solution.coef.cpu() * self.scale
-        bias = solution.intercept.cpu() - coef @ self.mean
-        depth = slice(self.layout.colour_width, None)
-        unused_columns = self.layout.width - coef.shape[1]
+        coef, bias = self.scaled.unscaled(_array(solution.coef), _array(solution.intercept))
+        depth = slice(self.scaled.layout.colour_width, len(self.scaled.mean))
         return HeadFit(
-            weights=_array(torch.nn.functional.pad(coef, (0, unused_columns))),
-            bias=_array(bias),
-            depthless_bias=_array(bias + coef[:, depth] @ self.mean[depth]),
+            weights=coef,
+            bias=bias,
+            depthless_bias=bias + coef[:, depth] @ self.scaled.mean[depth],
             converged=solution.converged.cpu().numpy(),
             base=_array(uses.sum(1) / weight.sum(1)),
             typical=_array(probability.mul_(uses).sum(1) / uses.sum(1)),
         )
 
-    def logits(self, fit: HeadFit) -> np.ndarray:
-        """(words, rows), as the solver saw them: a frame with no depth has the mean in its place."""
-        parameters = self._parameters(fit)
-        return _array(parameters[:, :-1] @ self.features.T + parameters[:, -1:])
-
     def _scaled(self, weights: np.ndarray) -> Tensor:
         """Weights for the first columns of unscaled vectors, as weights for `features`."""
-        padded = torch.nn.functional.pad(torch.from_numpy(weights), (0, len(self.scale) - weights.shape[1]))
-        return torch.where(self.scale > 0, padded / self.scale, 0).to(self.features)
+        scale = self.scaled.scale
+        padded = np.pad(weights, ((0, 0), (0, len(scale) - weights.shape[1])))
+        return torch.from_numpy(padded / np.where(scale > 0, scale, np.inf)).to(self.features)
 
     def _parameters(self, fit: HeadFit) -> Tensor:
         """Each word's weights for `features`, then its intercept."""
-        weights = fit.weights[:, : len(self.scale)]
-        intercept = torch.from_numpy(fit.bias) + torch.from_numpy(weights) @ self.mean
-        return torch.column_stack([self._scaled(weights), intercept.to(self.features)])
+        weights = fit.weights[:, : len(self.scaled.mean)]
+        intercept = torch.from_numpy(fit.bias + weights @ self.scaled.mean).to(self.features)
+        return torch.column_stack([self._scaled(weights), intercept])
 
 
 def _array(values: Tensor) -> np.ndarray:

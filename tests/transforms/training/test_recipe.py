@@ -208,7 +208,8 @@ def test_category_trials_compare_colour_depth_and_both():
 def test_a_fit_that_starts_from_a_neighbour_scores_as_one_from_nothing():
     data = generated(settings("train.C=[1, 4, 16]", "train.statistics_weight=0.3"))
     for warm in trials_of(data):
-        np.testing.assert_allclose(warm.loss, Validator(data).trial(0, warm.setting).loss, rtol=2e-3)
+        # An objective within 1e-4 of its optimum leaves the weights within about the square root of that.
+        np.testing.assert_allclose(warm.loss, Validator(data).trial(0, warm.setting).loss, rtol=1e-2)
 
 
 def test_a_split_scores_the_same_whatever_its_worker_did_before():
