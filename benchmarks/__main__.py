@@ -7,7 +7,20 @@ from importlib import import_module
 for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
     os.environ.pop(variable, None)
 
-NAMES = ("solver", "ingest", "stages", "full", "vocabulary", "accuracy", "finding", "requests", "robot", "published")
+NAMES = (
+    "solver",
+    "ingest",
+    "stages",
+    "full",
+    "vocabulary",
+    "accuracy",
+    "finding",
+    "requests",
+    "robot",
+    "demo",
+    "scale",
+    "published",
+)
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(NAMES):

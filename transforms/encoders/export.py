@@ -47,7 +47,7 @@ def _fix_to_size(stream: Stream, image: Tensor) -> None:
     """Replaces the two steps that adapt to an image's size, which cannot always be exported."""
     for name, layer in list(stream.named_modules()):
         if isinstance(layer, nn.AdaptiveAvgPool2d):
-            stream.set_submodule(name, _Pooling(int(np.max(layer.output_size))))  # type: ignore[arg-type]
+            stream.set_submodule(name, _Pooling(int(np.max(layer.output_size))))
         elif interpolate := getattr(layer, "interpolate_pos_encoding", None):
             layer.interpolate_pos_encoding = _first_answer(interpolate)  # type: ignore[assignment]
     stream(image)
