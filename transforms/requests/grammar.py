@@ -18,7 +18,13 @@ _UNIT = regex.compile(
     r"|(?<=\s)-(?=\s)|[.,;:!?…–—&\p{S}%#]"
 )
 TAUGHT = "§"
-VERBS = ("ask", "mention", "forbid", "correct")
+VERBS = ("ask", "mention", "forbid", "correct", "cancel")
+DETERMINERS = ("definite", "possessive", "indefinite", "every", "count", "other", "group")
+PRONOUNS = ("thing", "things", "one", "ones", "anything", "everything")
+JOINERS = ("comma", "and", "or", "but")
+PLACES = ("side", "extreme", "origin", "ordinal", "relation", "weak_relation")
+# Within a hyphenated name, such as "all-in-one" or "stick-on", these are plain words.
+_PLAIN_BY_A_HYPHEN = (*DETERMINERS, *PRONOUNS, *JOINERS, *VERBS, "polite", "use", "weak_relation", "tally")
 # A clause may start after a token of one of these kinds.
 _BEFORE_A_CLAUSE = ("stop", "comma", "and", "but", "or", *VERBS)
 OPPOSITES = {"left": "right", "front": "back", "top": "bottom"}
@@ -32,9 +38,13 @@ class Token:
     span: range
     way: str = ""
     number: int = 0
-    is_speakers: bool = False
-    is_reversed: bool = False
+    relation: str = ""  # the way that a side's preposition places by, should a landmark follow, as in "on the left box"
+    marks: frozenset[str] = frozenset()  # the names of the pattern's groups that matched
     is_taught: bool = False
+
+    @property
+    def is_speakers(self) -> bool:
+        return "speaker" in self.marks
 
 
 @dataclass(frozen=True)
@@ -50,8 +60,11 @@ class Grammar:
         self._patterns = [self._compile(kind, each) for kind, own in written["patterns"].items() for each in own]
         self._ways, self._numbers = _by_word(written["ways"]), _by_word(written["numbers"])
         self.colours = _by_word(written["colours"])
-        self.not_coloured = written["nouns"]["not_coloured"].split()
-        self._singulars = [(regex.compile(f"(?:{end})$"), new) for end, new in written["nouns"]["singulars"]]
+        nouns = written["nouns"]
+        self.hides_colours = {*nouns["not_coloured"].split(), *nouns["denials"].split()}
+        self.colours_too = nouns["colours_too"].split()
+        self.modals: dict[str, str] = nouns["modals"]
+        self._singulars = [(regex.compile(f"(?:{end})$"), new) for end, new in nouns["singulars"]]
 
     def _compile(self, kind: str, pattern: str) -> _Pattern:
         while (filled := regex.sub(r"\{([a-z_]+)\}", lambda name: self._fragments[name[1]], pattern)) != pattern:
@@ -86,6 +99,8 @@ class Grammar:
             end = offsets.index(found.end() + 1) if found else position + 1
             span = range(spans[position].start, spans[end - 1].stop)
             groups = found.groupdict() if found else {}
+            if kind in _PLAIN_BY_A_HYPHEN and _is_hyphenated(text, span):
+                kind, groups = "word", {}
             tokens.append(self._token(kind, text[span.start : span.stop], span, groups, span in taught))
             if kind != "polite":
                 starts_clause = kind in _BEFORE_A_CLAUSE
@@ -108,10 +123,15 @@ class Grammar:
             span,
             way=self._ways.get(groups.get("way") or "", ""),
             number=int(self._numbers.get(number) or number.rstrip("stndrh")),
-            is_speakers=groups.get("speaker") is not None,
-            is_reversed=groups.get("reversed") is not None,
+            relation=self._ways.get(groups.get("relation") or "", ""),
+            marks=frozenset(name for name, said in groups.items() if said is not None),
             is_taught=is_taught,
         )
+
+
+def _is_hyphenated(text: str, span: range) -> bool:
+    before, after = text[max(span.start - 2, 0) : span.start], text[span.stop : span.stop + 2]
+    return bool(regex.fullmatch(r"\w-", before) or regex.fullmatch(r"-\w", after))
 
 
 def _by_word(lists: dict[str, str]) -> dict[str, str]:

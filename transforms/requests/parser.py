@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.requests.grammar import VERBS, Grammar, Token, grammar_of
-from wordsight.transforms.requests.noun_phrases import JOINERS, Clause
+from wordsight.transforms.requests.grammar import JOINERS, VERBS, Grammar, Token, grammar_of
+from wordsight.transforms.requests.noun_phrases import Clause
 from wordsight.transforms.requests.tree import Referent, Request
 
 LONGEST_REQUEST = 1000  # characters
@@ -16,7 +16,7 @@ FindTaught = Callable[[str, list[range]], list[range]]
 
 @dataclass
 class _Sentence:
-    mood: str = "state"  # or "ask", "mention", "forbid" or "aside"
+    mood: str = "state"  # or "ask", "mention", "forbid", "cancel" or "aside"
     corrects: bool = False
     tokens: list[Token] = field(default_factory=list)
 
@@ -51,8 +51,13 @@ def _sentences(tokens: list[Token]) -> Iterator[_Sentence]:
             continue
         if token.kind in ("stop", "aside", *VERBS) and current.tokens:
             sentences.append(current := _Sentence())
-        if token.kind == "correct":
+        if token.kind in ("correct", "instead"):
             current.corrects = True
+        elif token.kind == "cancel":
+            current.mood = "cancel"
+            sentences.append(_Sentence(corrects=True))
+        elif token.kind == "spurn":
+            sentences[-1:] = [*_split_before_spurning(current), _Sentence()]
         elif token.kind in ("aside", *VERBS):
             current.mood = "forbid" if current.mood == "forbid" else token.kind
         elif token.kind != "stop":
@@ -60,15 +65,27 @@ def _sentences(tokens: list[Token]) -> Iterator[_Sentence]:
     for sentence in sentences:
         while sentence.tokens and sentence.tokens[-1].kind in JOINERS:
             sentence.tokens.pop()
-        if sentence.tokens and sentence.mood != "aside":
+        if sentence.mood == "cancel" or (sentence.tokens and sentence.mood != "aside"):
             yield from _split_after_forbidding(sentence)
+
+
+def _split_before_spurning(sentence: _Sentence) -> list[_Sentence]:
+    """In "Get a mug, the red one is off limits", only what follows the pause is forbidden."""
+    pauses = [index for index, token in enumerate(sentence.tokens) if token.kind in ("comma", "but")]
+    if not pauses:
+        return [replace(sentence, mood="forbid")]
+    before, spurned = sentence.tokens[: pauses[-1]], sentence.tokens[pauses[-1] + 1 :]
+    return [replace(sentence, tokens=before), _Sentence("forbid", tokens=spurned)]
 
 
 def _split_after_forbidding(sentence: _Sentence) -> list[_Sentence]:
     """ "I don't want the mug, the bowl please" asks for the bowl. A list with "and" or "or" forbids all of it."""
     kinds = [token.kind for token in sentence.tokens]
     pause = next((index for index, kind in enumerate(kinds) if kind in ("comma", "but")), None)
-    if sentence.mood != "forbid" or pause is None or {"and", "or"} & set(kinds[pause:]):
+    if sentence.mood != "forbid" or pause is None:
+        return [sentence]
+    goes_on_listing = kinds[pause] == "comma" and kinds[pause:].count("comma") > 1 and "one" not in kinds[pause:]
+    if goes_on_listing or {"and", "or"} & set(kinds[pause:]):
         return [sentence]
     return [replace(sentence, tokens=sentence.tokens[:pause]), _Sentence(tokens=sentence.tokens[pause + 1 :])]
 
@@ -85,6 +102,9 @@ class _Discourse:
         self._setting = Referent()  # places and exclusions that came before any object, as in "on your left, take"
 
     def hear(self, sentence: _Sentence) -> None:
+        if sentence.mood == "cancel":
+            self._asked.targets = []
+            return
         if self._is_describing and sentence.mood == "mention":  # "This is a mug. There is a logo on it."
             sentence = replace(sentence, mood="state")
         clause = Clause(sentence.tokens, self._text, self._grammar, self._is_describing and sentence.mood == "state")
@@ -93,11 +113,13 @@ class _Discourse:
         first, previous = heard[0], asked.targets[-1] if asked.targets else None
         self._fill_in_landmarks(first, previous)
         if sentence.mood == "forbid":
-            self._forbidden += heard
-        elif not first.is_named and not (previous and sentence.corrects and first.terms):
+            self._forbid(heard, sentence)
+        elif not first.is_named and not (previous and sentence.corrects and (first.terms or first.count)):
             (previous or self._setting).absorb(first)
         elif previous and sentence.corrects:
             asked.targets[-1:] = [_corrected(previous, first), *heard[1:]]
+        elif previous and sentence.mood == "state" and self._is_firm and _remarks_on_one(sentence, previous):
+            asked.unread.append(self._text[sentence.tokens[0].span.start : sentence.tokens[-1].span.stop])
         elif previous and sentence.mood == "state":
             previous.absorb(first)
         elif previous and self._is_firm and sentence.mood == "mention":
@@ -109,6 +131,14 @@ class _Discourse:
             asked.wants_each = clause.wants_each
         self._is_firm |= sentence.mood == "ask"
         asked.unread += clause.unread
+
+    def _forbid(self, heard: list[Referent], sentence: _Sentence) -> None:
+        """In "See the knife? Don't touch it", the knife is forbidden."""
+        targets = self._asked.targets
+        if targets and _is_only_a_pronoun(heard[0]) and (sentence.corrects or not self._is_firm):
+            heard = [targets.pop(), *heard[1:]]
+        self._forbidden += heard
+        self._asked.targets = [target for target in targets if target not in heard]
 
     def _fill_in_landmarks(self, referent: Referent, previous: Referent | None) -> None:
         """In "Find the bowl. Take the mug behind it", the landmark is the bowl."""
@@ -125,7 +155,7 @@ class _Discourse:
             target.absorb(self._setting)
             target.excluded += self._forbidden
             # Nobody can see what "that one" points at, which matters only if nothing else says what is wanted.
-            pointed_at = [each for each in target.excluded if each.refers_back and not (each.words or each.terms)]
+            pointed_at = [each for each in target.excluded if _is_only_a_pronoun(each)]
             target.excluded = [each for each in target.excluded if each not in pointed_at]
             if pointed_at and not (target.words or target.terms):
                 self._asked.unread.append("that one")
@@ -134,6 +164,20 @@ class _Discourse:
                 if target.refers_back and not target.words and (excluded.terms or excluded.words != excluded.noun):
                     target.words = target.noun = excluded.noun
         return self._asked
+
+
+def _is_only_a_pronoun(referent: Referent) -> bool:
+    return referent.refers_back and not (referent.words or referent.terms)
+
+
+def _remarks_on_one(sentence: _Sentence, previous: Referent) -> bool:
+    """After "Get a mug", "The red one is dirty" warns against it and "The red one is clean" recommends it."""
+    kinds = [token.kind for token in sentence.tokens]
+    if kinds[0] != "definite" or "link" not in kinds:
+        return False
+    subject = sentence.tokens[1 : kinds.index("link")]
+    is_of_that_kind = any(token.kind in ("one", "ones") or token.text == previous.noun for token in subject)
+    return is_of_that_kind and any(token.kind != "one" and token.text not in previous.words for token in subject)
 
 
 def _speaks_again_of(new: Referent, previous: Referent) -> bool:
@@ -161,8 +205,12 @@ def _corrected(previous: Referent, new: Referent) -> Referent:
         return new
     if not new.words:
         kept = replace(previous, terms=new.terms or previous.terms, excluded=previous.excluded + new.excluded)
+        if new.count:
+            kept = replace(kept, number=new.number, count=new.count)
         return replace(_with_noun(new, previous), excluded=[previous]) if new.is_other else kept
-    return replace(_with_noun(new, previous), terms=new.terms or previous.terms)
+    return replace(
+        _with_noun(new, previous), terms=new.terms or previous.terms, excluded=previous.excluded + new.excluded
+    )
 
 
 def _with_noun(new: Referent, previous: Referent) -> Referent:
