@@ -79,7 +79,8 @@ class Clause:
                 self._peek(-1) == "word" and (len(kind_words) == 1 or self._one_follows(1))
             )
         if kind == "link" and draft.has_head:  # "left of the bowl is a mug"
-            return following in ("indefinite", "count")
+            is_corrected = following == "definite" and self._kinds[0] == "not"  # "it's not the mug, it's the bowl"
+            return is_corrected or following in ("indefinite", "count")
         return kind in (*JOINERS, "except")
 
     def _one_follows(self, ahead: int = 0) -> bool:
@@ -93,7 +94,8 @@ class Clause:
             return False
         is_taught = self._tokens[self._position + 1].is_taught
         if self._peek() == "comma":
-            is_list = bool({"and", "or"} & set(coming)) or self._kinds.count("comma") > 1
+            has_several_pauses = self._kinds.count("comma") > 1 and "link" not in self._kinds
+            is_list = has_several_pauses or bool({"and", "or"} & set(coming))
             is_counted = coming[0] == "count" or (coming[0] == "indefinite" and bool(draft.referent.count))
             return (
                 is_list and (coming[0] == "definite" or is_counted) and "one" not in coming and self._peek(2) == "word"
@@ -104,10 +106,12 @@ class Clause:
 
     def _shares_determiner(self, draft: Draft) -> bool:
         """As in "the mug and red bowl", but not "the red and white box" or "the salt and pepper shaker"."""
-        if not (draft.is_definite and draft.naming) or draft.is_past_noun or self._is_colour(draft.naming[-1]):
+        if not draft.naming or draft.is_past_noun or self._is_colour(draft.naming[-1]):
             return False
-        kind_words = self._kind_words(self._plain_words(1))
-        return len(kind_words) == 1 and not {"link", *PRONOUNS} & set(self._coming())
+        if not (draft.is_definite or (self._is_several(draft.naming) and self._is_several(self._plain_words(1)))):
+            return False
+        is_brief = len(self._kind_words(draft.naming)) <= 2 and len(self._kind_words(self._plain_words(1))) == 1
+        return is_brief and not {"link", *PRONOUNS} & set(self._coming())
 
     def _read(self, token: Token, draft: Draft) -> None:
         kind = token.kind
@@ -210,7 +214,7 @@ class Clause:
         elif token.kind in ("relation", "weak_relation"):
             draft.is_past_noun = draft.has_head
             self._read_relation(token, draft)
-        elif token.kind == "side" and token.relation and draft.has_head and self._names_a_landmark():
+        elif token.kind == "side" and "preposition" in token.marks and draft.has_head and self._names_a_landmark():
             self._read_landmark_on_a_side(token, draft)
         else:
             draft.is_past_noun |= bool(draft.naming) and " " in token.text
@@ -232,6 +236,10 @@ class Clause:
     def _read_landmark_on_a_side(self, token: Token, draft: Draft) -> None:
         """In "the mug on the left box", it is the box that is on the left."""
         draft.is_past_noun = True
+        if not token.relation:
+            self._noun_phrase("landmark")
+            self.unread.append(self._said_since(token))
+            return
         draft.referent.terms.append(term := Term("relation", token.relation, token.text))
         self._add_landmarks(term, token)
         for landmark in term.landmarks:
@@ -241,16 +249,10 @@ class Clause:
         """As in "with a label on the front", "with a stem on top of it" and "something to put on the stove"."""
         in_detail = self._in_detail(draft)
         if token.kind == "weak_relation":
-            return in_detail or (
-                self._peek() == "indefinite" and token.way == "on" and self._reads_as_description(draft)
-            )
+            return in_detail or (self._peek() == "indefinite" and not draft.is_definite and token.way == "on")
         if token.kind == "relation":
             return in_detail and token.way in ("top", "on", "under", "middle")
         return in_detail and token.way not in ("left", "right", "near", "far", "")
-
-    def _reads_as_description(self, draft: Draft) -> bool:
-        """Whether "on a" follows something like "a lime balanced", which describes, and not "a mug", which asks."""
-        return not draft.is_definite and (draft.is_past_noun or len(self._kind_words(draft.naming)) != 1)
 
     def _kind_words(self, words: list[Token]) -> list[Token]:
         return [word for word in words if not self._is_colour(word)]
@@ -333,9 +335,11 @@ class Clause:
         """As "but" does in "all the mugs but the red one"."""
         is_several = draft.referent.number == "all" or (draft.referent.number == "any" and not draft.is_singular)
         is_bare = not draft.words and not draft.referent.terms  # "anything but red"
-        if self._peek() == "definite" and draft.has_head and not (self._in_detail(draft) or "link" in self._kinds):
-            return not draft.referent.excluded
-        return is_several and not draft.referent.excluded and (is_bare or self._peek() in DETERMINERS)
+        if draft.referent.excluded:
+            return False
+        if self._peek() == "definite" and self._one_follows(1) and "link" not in self._coming():
+            return True  # "a mug but the red one"
+        return is_several and (is_bare or self._peek() in DETERMINERS)
 
     def _lists_bare_nouns(self, first: Token, excluded: Referent) -> bool:
         """As in "except the knife, fork and spoon". "Not red and round" rules out only the red."""
