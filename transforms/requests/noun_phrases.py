@@ -94,7 +94,7 @@ class Clause:
             return False
         is_taught = self._tokens[self._position + 1].is_taught
         if self._peek() == "comma":
-            has_several_pauses = self._kinds.count("comma") > 1 and "link" not in self._kinds
+            has_several_pauses = self._kinds.count("comma") > 1 and not {"link", "not"} & set(self._kinds)
             is_list = has_several_pauses or bool({"and", "or"} & set(coming))
             is_counted = coming[0] == "count" or (coming[0] == "indefinite" and bool(draft.referent.count))
             return (

@@ -24,6 +24,11 @@ from wordsight.transforms.requests.parser import parse
     all the mugs not including the red one => mug #all -[red]
     any mug so long as it isn't red => mug #any -[red]
     a mug unless it's red => mug #any -[red]
+    any pen just not green => pen #any -[green]
+    a towel, preferably not the wet one => towel #any -[wet]
+    get me a drink but nothing fizzy => drink #any -[fizzy]
+    get a snack, anything but crisps => snack #any -[crisp #all]
+    the spoon, not the fork, the spoon => spoon -[fork]
     a mug but the red one => mug #any -[red]
     get a mug but leave the red one alone => mug #any -[red]
     get a mug, the red one is off limits => mug #any -[red]
@@ -74,6 +79,8 @@ def test_a_correction_replaces_what_it_corrects(text, tree):
 @pytest.mark.parametrize(
     ("text", "tree"),
     cases("""
+    half a dozen eggs => egg #any6
+    qty 3 washers => washer #any3
     a dozen eggs => egg #any12
     12 eggs => egg #any12
     2x mugs => mug #any2
@@ -103,7 +110,9 @@ def test_counts_and_lists_are_read(text, tree):
     i need the mug its behind the bowl => mug back[bowl]
     the mug on the left box => mug on[box left]
     the mug on the top shelf => mug on[shelf top]
-    the mug on the left from where I'm standing => mug left[where i'm standing]
+    the mug on the left from where I'm standing => mug my-left
+    the mug on the left from my point of view => mug my-left
+    the mug sandwiched between the bowl and the can => mug between[bowl][can]
     the mug on the left, my left => mug my-left
     the mug to the robot's left => mug left
     the penultimate mug => mug rightmost2
@@ -176,6 +185,12 @@ def test_what_is_forbidden_or_taken_back_is_not_asked_for(text):
         "alexa get the mug real quick",
         "any chance you could pass the mug",
         "mug pls thx",
+        "hiya could you pop the mug over here",
+        "would you mind awfully fetching the mug",
+        "robot i'm gonna need the mug",
+        "can ya hand me that there mug",
+        "i'd really appreciate it if you brought me the mug",
+        "pass the mug will you please dear",
         "i think i want the mug",
         "so um can you like get the uh mug",
         "i could do with the mug",
