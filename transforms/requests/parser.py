@@ -111,7 +111,7 @@ class _Discourse:
         self._is_describing = clause.describes and not self._is_firm
         heard, asked = clause.referents(), self._asked
         first, previous = heard[0], asked.targets[-1] if asked.targets else None
-        self._fill_in_landmarks(first, previous)
+        self._fill_in_landmarks(first, _last_landmark(previous) if previous and sentence.corrects else previous)
         if sentence.mood == "forbid":
             self._forbid(heard, sentence)
         elif not first.is_named and not (previous and sentence.corrects and (first.terms or first.count)):
@@ -164,6 +164,12 @@ class _Discourse:
                 if target.refers_back and not target.words and (excluded.terms or excluded.words != excluded.noun):
                     target.words = target.noun = excluded.noun
         return self._asked
+
+
+def _last_landmark(referent: Referent) -> Referent:
+    """In "behind the plate, no, in front of it", "it" is the plate. With no landmark, it is the referent."""
+    landmarks = [landmark for term in referent.terms for landmark in term.landmarks]
+    return landmarks[-1] if landmarks else referent
 
 
 def _is_only_a_pronoun(referent: Referent) -> bool:

@@ -29,6 +29,11 @@ from wordsight.transforms.requests.parser import parse
     get me a drink but nothing fizzy => drink #any -[fizzy]
     get a snack, anything but crisps => snack #any -[crisp #all]
     the spoon, not the fork, the spoon => spoon -[fork]
+    don't take anything but the apple => apple
+    leave everything except the spoon => spoon
+    I'm not after the ladle, I want the whisk => whisk -[ladle]
+    all boxes excl the blue one => box #all -[blue]
+    bring a cup, any one that isn't cracked => cup #any -[cracked]
     a mug but the red one => mug #any -[red]
     get a mug but leave the red one alone => mug #any -[red]
     get a mug, the red one is off limits => mug #any -[red]
@@ -69,6 +74,7 @@ def test_a_negative_that_forbids_nothing_still_asks(text, tree):
     get the mug. on second thought, the bowl => bowl
     get the mug. get the bowl instead => bowl
     the mug on the left sorry right => mug right
+    the cup behind the plate, no, in front of it => cup front[plate]
     two mugs, no, three => mug #any3
     """),
 )
@@ -101,6 +107,7 @@ def test_counts_and_lists_are_read(text, tree):
 @pytest.mark.parametrize(
     ("text", "tree"),
     cases("""
+    the sponge sat next to the tap => sponge near[tap]
     mug left => mug left
     mug, left side => mug left
     mug under box => mug under[box]
@@ -185,6 +192,11 @@ def test_what_is_forbidden_or_taken_back_is_not_asked_for(text):
         "alexa get the mug real quick",
         "any chance you could pass the mug",
         "mug pls thx",
+        "morning robot, any chance of the mug",
+        "could i trouble you for the mug",
+        "i need you to go get the mug",
+        "it's the mug i'm after",
+        "please could you bring the mug through",
         "hiya could you pop the mug over here",
         "would you mind awfully fetching the mug",
         "robot i'm gonna need the mug",
@@ -216,6 +228,9 @@ def test_filler_changes_nothing(text):
         "get a mug, the red one is dirty",
         "half of the apples",
         "mug in box",
+        "2 pens 1 pencil",
+        "the pen between me and the laptop",
+        "skip the damaged carton and pick the next one",
         "the mug in the left box",
         "the mug inside a box",
         "the mug on the edge of the table",
