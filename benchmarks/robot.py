@@ -53,10 +53,10 @@ def report(model: wordsight.Model, data: Path) -> None:
     pairs = [(Path(str(depth).replace("_depthcrop", "_crop")), depth) for depth in depths]
     stock, tokeniser = AutoModel.from_pretrained(PEER, dtype=DTYPE), AutoTokenizer.from_pretrained(PEER)
 
-    def stock_images(count: int) -> None:
+    def stock_images(count: int, batch_size: int = 8) -> None:
         colours = [colour for colour, _ in pairs[:count]]
         for batch in torch.utils.data.DataLoader(
-            colours, 16, collate_fn=lambda paths: torch.stack(list(map(stock_pixels, paths)))
+            colours, batch_size, collate_fn=lambda paths: torch.stack(list(map(stock_pixels, paths)))
         ):
             stock.vision_model(batch)
 
@@ -65,7 +65,7 @@ def report(model: wordsight.Model, data: Path) -> None:
         TorchEncoder(model.spec.encoder, streams),
         [[path.read_bytes() for path in pair] for pair in pairs],
     )
-    peer = harness.best_of(2, lambda: stock_images(FRAMES))
+    peer = min(harness.best_of(1, lambda size=size: stock_images(FRAMES, size)) for size in (2, 4, 8, 16))
     compare(
         f"Extracting {FRAMES} frames",
         harness.best_of(2, lambda: extractor.encode_all(files, lambda pair: decode(*pair))),

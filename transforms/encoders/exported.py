@@ -1,9 +1,12 @@
 """Running exported networks on a CPU, with ONNX Runtime and without torch."""
 
+import ctypes
 import json
 import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -41,8 +44,8 @@ class Graph:
         options.log_severity_level = 3
         # Otherwise one network's idle threads would spin while the next works.
         options.add_session_config_entry("session.force_spinning_stop", "1")
-        # Without VNNI, a processor's fast product of 8-bit integers overflows. This chooses the exact one there.
-        options.add_session_config_entry("session.x64quantprecision", "1")
+        if not _has_vnni():  # the quicker product of 8-bit integers would overflow
+            options.add_session_config_entry("session.x64quantprecision", "1")
         names = [name for name in tensors if name.startswith(WEIGHT_PREFIX)]
         values = [onnxruntime.OrtValue.ortvalue_from_numpy(tensors.pop(name)) for name in names]
         options.add_external_initializers(
@@ -51,6 +54,9 @@ class Graph:
         self._session = onnxruntime.InferenceSession(
             tensors.pop(GRAPH_TENSOR).tobytes(), options, ["CPUExecutionProvider"]
         )
+        del values, options
+        if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+            trim(0)  # or glibc keeps what loading has freed, which is more than the network itself
 
     def __call__(self, inputs: Sequence[np.ndarray]) -> np.ndarray:
         return np.concatenate([self._session.run(None, {"input": each[None]})[0] for each in inputs])
@@ -78,3 +84,8 @@ class ExportedTextEncoder:
         """(texts, width) float32, each of length 1."""
         vectors = np.concatenate([self._graph([self._table[ids] * self._scales[ids]]) for ids in self._tokens(texts)])
         return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _has_vnni() -> bool:
+    info = Path("/proc/cpuinfo")
+    return info.exists() and not {"avx512_vnni", "avx_vnni"}.isdisjoint(info.read_text().split())

@@ -16,8 +16,8 @@ from wordsight.transforms.encoders.streams import Stream
 STREAM_WEIGHTS = ("pretrained", "depth_pretrained", "colour", "depth")
 # Frames in a batch when images are USUAL_SIDE pixels wide. Larger images get fewer, so as to take the same memory.
 USUAL_SIDE = 112
-GPU_BATCH = 512
-CPU_BATCH = 32
+GPU_BATCH = 256
+CPU_BATCH = 16
 SMALLEST_BATCH = 4
 
 

@@ -1,5 +1,6 @@
 """What a request asks for. The parser fills these in, and nothing changes them afterwards."""
 
+import re
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -44,9 +45,10 @@ class Referent:
 
     def absorb(self, more: "Referent") -> None:
         """Adds what another phrase says of the same object."""
-        if self.words in more.words:
+        own, added = (set(re.findall(r"\w+", words)) for words in (self.words, more.words))
+        if own <= added and more.words:
             self.words = more.words
-        elif more.words not in self.words:
+        elif not added <= own:
             self.words = f"{more.words} {self.words}" if more.refers_back else f"{self.words}. {more.words}"
         self.noun = self.noun or more.noun
         self.colours = self.colours or more.colours

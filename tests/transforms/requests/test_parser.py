@@ -46,6 +46,7 @@ def cases(table):
     This is a bulb, flat on top. There is writing on it. => bulb, flat on top. writing on it #any
     the 3 ring binder => 3 ring binder
     I'd like the bowl, the yellow one => yellow bowl
+    the pen, the open one => open pen
     anything but the apple => #any -[apple]
     anything but red => #any -[red]
     all but the red mug => #all -[red mug]
