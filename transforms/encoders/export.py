@@ -6,7 +6,6 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 import onnx
 import safetensors.torch
 import torch
@@ -46,10 +45,10 @@ def export_stream(pretrained: bytes, tuned: bytes | None, side: int, precision: 
 def _fix_to_size(stream: Stream, image: Tensor) -> None:
     """Replaces the two steps that adapt to an image's size, which cannot always be exported."""
     for name, layer in list(stream.named_modules()):
-        if isinstance(layer, nn.AdaptiveAvgPool2d):
-            stream.set_submodule(name, _Pooling(int(np.max(layer.output_size))))
+        if isinstance(layer, nn.AdaptiveAvgPool2d) and isinstance(layer.output_size, int):
+            stream.set_submodule(name, _Pooling(layer.output_size))
         elif interpolate := getattr(layer, "interpolate_pos_encoding", None):
-            layer.interpolate_pos_encoding = _first_answer(interpolate)  # type: ignore[assignment]
+            layer.interpolate_pos_encoding = _first_answer(interpolate)
     stream(image)
 
 
