@@ -111,6 +111,13 @@ def test_asking_back_names_what_tells_the_rivals_apart_and_the_reply_settles_it(
         assert sorted(settled) == [[index] for index in sorted(asked.indices)]
 
 
+def test_no_number_of_places_brings_back_a_forbidden_object(scene):
+    places = "the thing between the two red balls and below the cone and next to the small red ball"
+    assert scene.find(places).indices == [1]
+    assert scene.find(f"{places}, but not the box").status == "absent"
+    assert scene.resolve(f"{places}, but not the box")["index"][-1] == 1
+
+
 def test_anything_but_gives_one_object_and_never_the_forbidden_one(scene):
     for index, name in ((1, "box"), (4, "cone"), (5, "can")):
         answer = scene.find(f"anything but the {name}")

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from wordsight.schemas.errors import WordsightError
-from wordsight.transforms.answers.looks import Looks
+from wordsight.transforms.answers.looks import BENEFIT_OF_DOUBT, RULED_OUT, Looks
 from wordsight.transforms.grounding.classifiers import log_sigmoid
 from wordsight.transforms.grounding.scoring import CLEAR_LEAD, NO_FIT, SURE, contenders, denied
 from wordsight.transforms.requests.parser import parse
@@ -17,8 +17,7 @@ from wordsight.transforms.scenes.space import Grade, Space
 
 Seat = Literal["camera", "opposite"]
 LEVEL_PART = "(same kind)"
-# A landmark or an excluded object is said to be there, so it is taken to be, even this far under the threshold.
-BENEFIT_OF_DOUBT = 2.0
+FORBIDDEN = -30.0  # a margin that ranks an object last, however badly the others fit
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Match:
         return contenders(self.scores, np.minimum(self.margins, 0) if self.is_placed else self.margins)
 
     def narrowed(self, name: str, grade: Grade) -> "Match":
-        margins = np.where(grade.holds, self.margins, np.minimum(self.margins, NO_FIT - BENEFIT_OF_DOUBT))
+        margins = np.where(grade.holds, self.margins, np.minimum(self.margins, RULED_OUT))
         return replace(self, parts=self.parts | {name: self.parts.get(name, 0) + grade.scores}, margins=margins)
 
     def levelled(self) -> "Match":
@@ -110,26 +109,31 @@ class Listener:
             match = replace(match, margins=np.minimum(match.margins, np.where(within.fits, SURE, within.margins)))
         kind = match
         for excluded in referent.excluded:
-            match = match.narrowed(f"not {_name(excluded)}", self._exclusion(excluded, kind, referent))
+            grade = self._exclusion(excluded, kind, referent)
+            match = match.narrowed(f"not {_name(excluded)}", grade)
+            match = replace(match, margins=np.where(grade.holds, match.margins, FORBIDDEN))
         if referent.terms and self.frame is None:
             self._heard.lacks_layout = True
         elif referent.terms and len(self.looks):
-            match = match.levelled()
-            for term in sorted(referent.terms, key=_order):
-                match = match.narrowed(f"({term.said})", grade := self._place(term, referent, match))
-                if term.kind == "relation" and not match.fits.any() and grade.holds.any():
-                    # Only a few objects stand there, so the same risk of a false fit allows a lower threshold.
-                    leeway = min(-np.log(grade.holds.mean()), BENEFIT_OF_DOUBT)
-                    match = replace(match, margins=match.margins + leeway)
+            match = self._placed(referent, match.levelled())
+        return match
+
+    def _placed(self, referent: Referent, match: Match) -> Match:
+        spare = BENEFIT_OF_DOUBT
+        for term in sorted(referent.terms, key=_order):
+            grade = self._place(term, referent, match)
+            match = match.narrowed(f"({term.said})", grade)
+            if term.kind == "relation" and not match.fits.any() and grade.holds.any():
+                # Only a few objects stand there, so the same risk of a false fit allows a lower threshold.
+                leeway = min(-np.log(grade.holds.mean()), spare)
+                match, spare = replace(match, margins=match.margins + leeway), spare - leeway
         return match
 
     def _group(self, referent: Referent) -> Match:
         """For "the three blue blocks", when more fit: the three that stand closest together."""
         match = self._match(referent)
-        if (
-            not (self.frame and referent.count and len(self.looks))
-            or np.count_nonzero(match.weights >= 0.5) <= referent.count
-        ):
+        can_group = self.frame and len(self.looks)
+        if not (can_group and referent.count) or np.count_nonzero(match.weights >= 0.5) <= referent.count:
             return match
         return match.narrowed("(together)", self.space().together(referent.count, match.weights))
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from wordsight.transforms.grounding.scoring import NO_FIT, Candidates, Scored, Scorer
+from wordsight.transforms.grounding.scoring import Candidates, Scored, Scorer
 from wordsight.transforms.images.hues import SHADES, colour_shares
 from wordsight.transforms.images.pixels import Pixels
 
@@ -15,6 +15,9 @@ COLOUR_PART = "(colour)"
 # or this much less than in another object that fits.
 LEAST_SHARE, FAR_LESS = 0.1, 0.3
 WRONG_COLOUR = -4.0  # in log-odds
+# A landmark or an excluded object is said to be there, so it is taken to be, even this far under the threshold.
+BENEFIT_OF_DOUBT = 2.0
+RULED_OUT = -BENEFIT_OF_DOUBT - 1  # the highest margin of a candidate that no such benefit may bring back
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,7 @@ class Looks:
             return scored
         is_wrong = np.all([self._lacks(colour, scored.fits) for colour in colours], axis=0)
         part = np.where(is_wrong, WRONG_COLOUR, 0)
-        margins = np.where(is_wrong, np.minimum(scored.margins + part, NO_FIT), scored.margins)
+        margins = np.where(is_wrong, np.minimum(scored.margins + part, RULED_OUT), scored.margins)
         return replace(scored, parts=scored.parts | {COLOUR_PART: part}, scores=scored.scores + part, margins=margins)
 
     def _lacks(self, colour: str, fits: np.ndarray) -> np.ndarray:

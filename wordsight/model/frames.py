@@ -41,11 +41,9 @@ def read_frame(
     try:
         whole = View(colour, depth, depth_unit=unit, max_distance=FARTHEST_READING).whole(settings)
     except BadImage as error:
-        raise BadImage(
-            str(error).replace("input.depth_unit", "the camera's depth_unit").partition(", or ")[0]
-            if "depth puts" in str(error)
-            else str(error)
-        ) from None
+        cause, is_about_unit, _ = str(error).partition("; set input.depth_unit")
+        advice = f"; give a camera whose depth_unit, now {unit:g}, is the metres in one step of depth"
+        raise BadImage(cause + advice if is_about_unit else cause) from None
     # A camera may write its next frame into the caller's arrays.
     pixels = Pixels(whole.colour.copy(), None if whole.depth is None else whole.depth.copy())
     height, width = shape = pixels.colour.shape[:2]
