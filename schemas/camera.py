@@ -14,6 +14,8 @@ class Camera(Section):
     cx: float
     cy: float
     depth_unit: float = Field(default=0.001, gt=0, le=1)
+    width: int | None = None  # of the frames that these values are for, if it is known
+    height: int | None = None
 
     @classmethod
     def centred(cls, shape: tuple[int, ...], focal_length: float) -> "Camera":

@@ -65,6 +65,8 @@ FOUND = {
     "the two rightmost balls": [2, 3],
     "the green things": [3, 5],
     "everything except the balls": [1, 4, 5],
+    "the thing farthest from the red balls": [3],
+    "a red ball and the large red ball": [0, 2],
     "the cone and the can": [4, 5],
     "the blue cone or the box": [1],
 }

@@ -10,6 +10,7 @@ import wordsight
 from wordsight import Camera, WordsightError
 from wordsight.model.scene import WholeSceneWarning
 from wordsight.transforms.scenes.layout import on_surface, supports
+from wordsight.transforms.scenes.space import Space
 from wordsight.transforms.scenes.surface import Surface
 
 ROOM_CAMERA = {"fx": 570.3, "fy": 570.3, "cx": 320, "cy": 240, "depth_unit": 0.0001}
@@ -56,12 +57,26 @@ def test_a_users_labels_masks_and_boxes_keep_their_order(model, scene, room):
     order = [3, 0, 4, 1, 2]
     labels = np.tensordot([7, 20, 21, 300, 301], scene.masks[order], 1).astype(np.uint16)
     boxes = scene.objects["box"].to_list()
-    for objects in (labels, list(scene.masks[order]), [boxes[index] for index in order], np.array(boxes)[order]):
+    on_nothing = np.full((480, 640, 4), (255, 255, 255, 0), np.uint8)
+    on_nothing[labels > 0] = [(0, label // 256, label % 256, 255) for label in labels[labels > 0].tolist()]
+    for objects in (
+        labels,
+        labels[None],
+        on_nothing,
+        list(scene.masks[order]),
+        [boxes[index] for index in order],
+        np.array(boxes)[order],
+    ):
         own = model.scan(*room, camera=ROOM_CAMERA, objects=objects)
         assert own.objects["box"].to_list() == [boxes[index] for index in order]
         np.testing.assert_allclose(own.objects["x", "z"], scene.objects["x", "z"][order], atol=0.03)
         assert own.find("the leftmost thing").indices == [1]
     assert model.scan(room[0], objects=labels).objects.columns == ["index", "box"]
+
+
+def test_a_part_of_a_scene_may_be_chosen_by_flags_or_a_slice(scene):
+    for chosen in (np.arange(5) >= 3, [False, False, False, True, True], slice(3, None), [4, 3], (3, 4)):
+        np.testing.assert_array_equal(scene[chosen].masks, scene.masks[3:])
 
 
 def test_an_empty_table_has_no_objects(model, data):
@@ -92,6 +107,13 @@ def test_the_picture_marks_the_choice_and_the_scene_keeps_its_own_pixels(model, 
         ({"camera": {"fx": 570}}, "fy: Field required"),
         ({"camera": ROOM_CAMERA | {"cx": 960}}, "outside the 640x480 frame"),
         ({"camera": [[570, 0, 0], [0, 570, 0], [320, 240, 1]]}, "transposed"),
+        ({"camera": ROOM_CAMERA | {"width": 320, "height": 240}}, "is for 320x240 pixels"),
+        ({"camera": {"fx": 0.89, "fy": 1.19, "cx": 0.5, "cy": 0.5}}, "too short"),
+        ({"camera": {"fx": 570, "fy": 570, "cx": 320, "cy": 240, "depth_scale": 0.1}}, "add depth_unit"),
+        ({"max_distance": -1}, "max_distance is -1"),
+        ({"objects": np.full((480, 640), -1)}, "negative labels"),
+        ({"objects": {"boxes": []}}, "objects is a dict"),
+        ({"objects": np.ones((3, 6))}, "object 0: .*expected four numbers"),
         ({"camera": __file__}, "test_scan.py is not JSON"),
         ({"objects": np.ones((240, 320), np.uint8)}, "objects size is 320x240"),
         ({"objects": np.full((480, 640), 0.5)}, "no label image"),
@@ -119,3 +141,6 @@ def test_on_and_under_need_one_object_to_rest_on_the_other():
     layout = on_surface(masks, camera.points(metres), Surface(np.array([0, -1.0, 0]), 0.3), camera)
     assert np.argwhere(supports(layout)).tolist() == [[1, 0]]
     np.testing.assert_allclose(layout.heights, [0.08, 0.06, 0.17], atol=0.006)
+    weights, seen = np.array([1.0, 0, 0]), Space(layout, is_opposite=False)
+    holding = {way: np.flatnonzero(seen.relation(way, [weights]).holds).tolist() for way in ("on", "top", "back")}
+    assert holding == {"on": [1], "top": [1], "back": [2]}

@@ -66,6 +66,18 @@ def test_requests_about_raw_frames_of_a_room(on_uw, data):
     assert len(answers) == 9 and all(set(row.labels) <= set(row.request.labels) for row in answers)
 
 
+def test_colours_rule_out_and_settle_a_question_and_a_near_miss_is_not_of_the_kind(on_uw, data):
+    folder = data / "scenes/room"
+    scene = on_uw.scan(folder / "00450_colour.png", folder / "00450_depth.png", camera=folder / "camera.json")
+    mug, yellow_bowl, blue_bowl = 0, 3, 4
+    assert "the blue one" in scene.find("the bowl").message
+    assert scene.find("the bowl, the blue one").indices == [blue_bowl]
+    assert scene.find("a bowl, not the blue one").indices == [yellow_bowl]
+    assert scene.find("the mug at the back").status == scene.find("two mugs").status == "absent"
+    assert blue_bowl not in scene.find("a bowl, but not the big one").indices
+    assert mug not in scene.find("the thing farthest from the mug").indices
+
+
 def test_real_instructions_about_blocks(on_umbc, data):
     scores = score_scenes(on_umbc, str(data / "scenes/blocks"), listener="opposite").requests
     print(scores.right, scores.wrong, scores.top_1)

@@ -46,7 +46,7 @@ def _by_colour(rivals: list[int], looks: Looks) -> list[str] | None:
     for colour, shares in looks.shares.items():
         if shares[rivals].max() >= MAIN_COLOUR and (scored := looks.score(colour, [colour])).is_understood:
             margins[colour] = np.where(shares[rivals] >= MAIN_COLOUR, scored.margins[rivals], -np.inf)
-    colours = _distinct(margins, least=-np.inf)
+    colours = _distinct(margins)
     return colours and [f"the {colour} one" for colour in colours]
 
 
@@ -54,18 +54,20 @@ def _by_word(rivals: list[int], looks: Looks) -> list[str] | None:
     classifiers = looks.scorer.classifiers
     margins = looks.candidates.logits[rivals] - looks.scorer.cutoffs
     is_telling = classifiers.visual & ((margins >= 0).sum(0) == 1)
-    words = _distinct(dict(zip(classifiers.word[is_telling], margins.T[is_telling], strict=True)), least=0)
-    return words and [f'the one that I would call "{word}"' for word in words]
+    words = _distinct(dict(zip(classifiers.word[is_telling], margins.T[is_telling], strict=True)))
+    if words and all(looks.score(word).fits[rival] for word, rival in zip(words, rivals, strict=True)):
+        return [f'the "{word}" one' for word in words]
+    return None
 
 
-def _distinct(margins: dict[str, np.ndarray], least: float) -> list[str] | None:
+def _distinct(margins: dict[str, np.ndarray]) -> list[str] | None:
     """Each rival's best word, if every one suits its own rival clearly better than it does the others."""
     if not margins:
         return None
     table = np.array(list(margins.values()))  # (words, rivals)
     best = table.argmax(0)
     for rival, word in enumerate(best):
-        if table[word, rival] <= max(least, np.delete(table[word], rival).max() + CLEAR_LEAD):
+        if table[word, rival] <= max(0, np.delete(table[word], rival).max() + CLEAR_LEAD):
             return None
     return [list(margins)[word] for word in best]
 

@@ -1,6 +1,6 @@
 """From what was heard to an answer that a robot can act on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -24,8 +24,17 @@ class Answer:
 def decide(heard: Heard, listener: Listener) -> Answer:
     if not heard.is_understood:
         return Answer("not_understood", [], _why_not_understood(heard))
-    targets = zip(heard.request.targets, heard.matches, strict=True)
-    answers = [_answer(target, match, heard, listener) for target, match in targets]
+    answers: list[Answer] = []
+    # In "a bowl and the blue bowl", the first must be another.
+    for target, match in sorted(
+        zip(heard.request.targets, heard.matches, strict=True), key=lambda pair: pair[0].number == "any"
+    ):
+        if target.number == "any" and heard.request.wants_each:
+            taken = [index for answer in answers if answer.status == "found" for index in answer.indices]
+            match = replace(
+                match, margins=np.where(np.isin(np.arange(len(match.margins)), taken), NO_FIT, match.margins)
+            )
+        answers.append(_answer(target, match, heard, listener))
     found = [answer for answer in answers if answer.status == "found"]
     if not heard.request.wants_each and found:
         return found[0]

@@ -17,6 +17,8 @@ from wordsight.transforms.scenes.space import Grade, Space
 
 Seat = Literal["camera", "opposite"]
 LEVEL_PART = "(same kind)"
+# A candidate that fits by less than the first, and trails the best by the second, is not one of the kind.
+BARELY, FAR_BEHIND = 1.0, 2.5
 FORBIDDEN = -30.0  # a margin that ranks an object last, however badly the others fit
 
 
@@ -100,8 +102,11 @@ class Listener:
         heard.unknown = list(dict.fromkeys(heard.unknown))
         return heard
 
-    def _match(self, referent: Referent, within: Match | None = None) -> Match:
+    def _match(self, referent: Referent, within: Match | None = None, is_excluded: bool = False) -> Match:
         match = self._by_looks(referent)
+        if self.looks.pixels and not is_excluded:  # beside a plain mug, a bowl that might be one is not "the left mug"
+            is_doubtful = match.fits & (match.margins < min(BARELY, match.margins.max() - FAR_BEHIND))
+            match = replace(match, margins=np.where(is_doubtful, NO_FIT, match.margins))
         if referent.among:
             within = self._group(replace(referent.among, number="all"))
         if within and len(self.looks):
@@ -119,7 +124,7 @@ class Listener:
         return match
 
     def _placed(self, referent: Referent, match: Match) -> Match:
-        spare = BENEFIT_OF_DOUBT
+        spare = 0 if match.fits.any() else BENEFIT_OF_DOUBT
         for term in sorted(referent.terms, key=_order):
             grade = self._place(term, referent, match)
             match = match.narrowed(f"({term.said})", grade)
@@ -149,40 +154,60 @@ class Listener:
     def _exclusion(self, excluded: Referent, kind: Match, target: Referent) -> Grade:
         """`kind` is how the candidates suit the target's own words."""
         is_of_that_kind = excluded.refers_back or not excluded.words  # "the bowl, but not the left one"
-        match = self._match(excluded, kind if is_of_that_kind and excluded.terms else None)
+        match = self._match(excluded, kind if is_of_that_kind and excluded.terms else None, is_excluded=True)
         is_out = match.fits
         if excluded.number == "one" and excluded.is_named and len(self.looks):
             # "The blue mug, not the red mug" must not lose the blue one for being a mug.
             suits_target_better = kind.margins > match.margins + CLEAR_LEAD if target.words else False
             is_out = match.rivals if match.is_placed else match.rivals | (match.fits & ~np.asarray(suits_target_better))
-            if (excluded.noun or excluded.refers_back) and not is_out.any():
+            if not is_out.any():
                 is_out = self._likeliest(match) & ~np.asarray(suits_target_better)
+            if excluded.refers_back and target.number != "one" and not is_out.any():
+                # In "a bowl, but not the big one", one of them is forbidden, and it could be any.
+                self._heard.unseen.append(f"{_name(excluded)} one")
+                is_out = ~is_out
         margins = np.where(is_out, np.maximum(match.margins, CLEAR_LEAD), np.minimum(match.margins, NO_FIT))
         return Grade(denied(margins), ~is_out)
 
     def _place(self, term: Term, referent: Referent, so_far: Match) -> Grade:
         seen, weights = self.space(term.is_speakers), so_far.weights
         landmarks = [self._landmark(landmark, term.way == "between") for landmark in term.landmarks]
+        # Nothing is farther from the mugs, or smaller than the mug, by being one of them.
+        is_landmark = np.zeros(len(weights), bool)
+        for landmark, (its_weights, _) in zip(term.landmarks, landmarks, strict=True):
+            is_one = its_weights >= 0.5
+            if not referent.noun or landmark.noun != referent.noun or np.count_nonzero(is_one) == 1:
+                is_landmark |= is_one
+
         if term.kind == "side":
             is_last_word = referent.number == "one" and all(each.kind != "extreme" for each in referent.terms)
-            return self._unless_unseen(seen.side(term.way, weights, is_last_word), landmarks)
-        if term.kind == "relation":
-            return self._unless_unseen(seen.relation(term.way, [weights for weights, _ in landmarks]), landmarks)
-        amount, fits = seen.amount(term.way, weights), so_far.fits
-        if term.kind == "comparison":
-            return self._unless_unseen(space.comparison(amount, landmarks[0][0]), landmarks)
-        is_landmark = np.zeros(len(weights), bool)
-        for landmark, _ in landmarks:
+            grade = seen.side(term.way, weights, is_last_word)
+        elif term.kind == "relation":
+            grade = seen.relation(term.way, [its_weights for its_weights, _ in landmarks])
+        elif term.kind == "comparison":
+            grade = space.comparison(seen.amount(term.way, weights), landmarks[0][0])
+        else:
+            towards = landmarks[0][0] if landmarks else None
+            grade = self._extreme(term, referent, weights * ~is_landmark, so_far.fits & ~is_landmark, towards)
+        if term.kind == "relation" and term.way != "far":  # "the block next to a blue block" may be blue too
+            is_landmark[:] = False
+        scores = np.where(is_landmark, np.log(space.LEAST_LIKELY), grade.scores)
+        return Grade(scores, grade.holds & ~is_landmark & all(is_seen for _, is_seen in landmarks))
+
+    def _extreme(
+        self, term: Term, referent: Referent, weights: np.ndarray, fits: np.ndarray, landmark: np.ndarray | None
+    ) -> Grade:
+        seen = self.space(term.is_speakers)
+        if landmark is None:
+            amount = seen.amount(term.way, weights)
+        else:
             amount = seen.nearness(landmark) * (1 if term.way == "near" else -1)
-            if np.count_nonzero(landmark >= 0.5) == 1:
-                is_landmark = landmark >= 0.5
-        ranks = range(term.rank, term.rank + (referent.count or 1))
-        grade = space.extreme(amount, weights * ~is_landmark, fits & ~is_landmark, ranks)
         if referent.number == "all" and not referent.count:  # "the bigger bowls"
-            above_average = amount - weights @ amount / weights.sum()
-            grade = Grade(log_sigmoid(above_average), above_average >= 0)
-        grade = Grade(np.where(is_landmark, np.log(space.LEAST_LIKELY), grade.scores), grade.holds & ~is_landmark)
-        return self._unless_unseen(grade, landmarks)
+            above_average = amount - weights @ amount / (weights.sum() + space.LEAST_LIKELY**2)
+            return Grade(log_sigmoid(above_average), above_average >= 0)
+        # A near miss counts too, or the only box that fits would be both the bigger and the smaller.
+        counted = fits | (weights >= 0.5) if fits.any() else fits
+        return space.extreme(amount, weights, counted, range(term.rank, term.rank + (referent.count or 1)))
 
     def _landmark(self, landmark: Referent, is_spread: bool) -> tuple[np.ndarray, bool]:
         """Its weights, and whether it is there at all. `is_spread` says that several of it need not stand together."""
@@ -191,9 +216,6 @@ class Listener:
         if not is_seen:
             self._heard.unseen.append(_name(landmark))
         return match.weights, is_seen
-
-    def _unless_unseen(self, grade: Grade, landmarks: list[tuple[np.ndarray, bool]]) -> Grade:
-        return Grade(grade.scores, grade.holds & all(is_seen for _, is_seen in landmarks))
 
     def _likeliest(self, match: Match) -> np.ndarray:
         return (match.margins == match.margins.max()) & (match.margins > -BENEFIT_OF_DOUBT)

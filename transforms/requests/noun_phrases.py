@@ -78,6 +78,8 @@ class Clause:
             return self._peek(-1) == "one" or (
                 self._peek(-1) == "word" and (len(kind_words) == 1 or self._one_follows(1))
             )
+        if kind == "not" and draft.role == "landmark" and following == "indefinite":
+            return bool(draft.naming)  # "something next to the can that is not a bowl"
         if kind == "link" and draft.has_head:  # "left of the bowl is a mug"
             is_corrected = following == "definite" and self._kinds[0] == "not"  # "it's not the mug, it's the bowl"
             return is_corrected or following in ("indefinite", "count")
@@ -264,7 +266,7 @@ class Clause:
         way = "on" if token.way == "top" and token.kind == "relation" else token.way  # "on top of"
         term = Term("relation", way, token.text, token.is_speakers)
         self._add_landmarks(term, token, "first_landmark" if way == "between" else "landmark")
-        if way == "between" and self._peek() == "and":
+        if way == "between" and self._peek() == "and" and self._peek(1) not in PLACES:
             self._take()
             self._add_landmarks(term, token)
         if term.landmarks:

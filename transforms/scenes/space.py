@@ -69,7 +69,7 @@ class Space:
                 "long": layout.sizes,
             }
             return SIZES[way] * np.log(np.maximum(size.get(way, bulk), 1e-6)) / SIZE_BLUR
-        if way in ("top", "bottom") and self._has_stacks:
+        if way in ("top", "bottom") and self._is_stacked(weights):
             along = layout.bottoms / self._unit * (1 if way == "top" else -1)
         elif way in ("near", "far"):
             along = np.linalg.norm(places, axis=1) * (1 if way == "far" else -1)
@@ -81,10 +81,10 @@ class Space:
             along = places @ DIRECTIONS[_flat(way)]
         return along / PLACE_BLUR
 
-    @property
-    def _has_stacks(self) -> bool:
-        """With none, "top" and "above" can only mean what they do in a picture."""
-        return self.layout.has_depth and bool(supports(self.layout).any())
+    def _is_stacked(self, weights: np.ndarray) -> bool:
+        """Whether any of these is in a stack. If not, "top" and "above" can only mean what they do in a picture."""
+        lies_on = supports(self.layout)
+        return self.layout.has_depth and bool((lies_on | lies_on.T)[weights >= 0.5].any())
 
     def nearness(self, landmark: np.ndarray) -> np.ndarray:
         """As `amount`, towards a landmark, which is given as weights."""
@@ -119,16 +119,22 @@ class Space:
             return self._between(landmarks[0], landmarks[-1])
         if way == "middle":
             return self._amid(landmarks[0])
+        if way in ("top", "bottom") and self._is_stacked(landmarks[0]):
+            way = "on" if way == "top" else "under"
         scores, holds = self._pairs(way)
+        if self.layout.has_depth and way not in ("on", "under"):  # what lies on a box is not behind it
+            lies_on = supports(self.layout)
+            holds &= ~(lies_on | lies_on.T)
         np.fill_diagonal(holds, False)
-        return Grade(_best_over(scores, landmarks[0]), (holds & (landmarks[0] >= 0.5)).any(1))
+        holds = holds[:, landmarks[0] >= 0.5]
+        return Grade(_best_over(scores, landmarks[0]), holds.all(1) if way == "far" else holds.any(1))
 
     def _pairs(self, way: str) -> Grade:
         """(objects, landmarks)."""
         gaps = self.gaps
-        if way in ("on", "under") or (way in ("top", "bottom") and self._has_stacks):
+        if way in ("on", "under"):
             lies_on = supports(self.layout)
-            holds = lies_on if way in ("on", "top") else lies_on.T
+            holds = lies_on if way == "on" else lies_on.T
             return Grade(np.where(holds, 0, self._towards(_flat(way)).scores - 4 * self.layout.has_depth - 1), holds)
         if way in ("near", "far"):
             nearest = np.where(np.eye(len(gaps), dtype=bool), np.inf, gaps).min(0)

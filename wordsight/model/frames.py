@@ -1,15 +1,11 @@
 """What `scan` accepts as a frame, a camera and objects."""
 
-import json
-import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
-from pydantic import ValidationError
 
-from wordsight.io import files
-from wordsight.io.redact import redact
+from wordsight.model.cameras import check_suits, read_camera
 from wordsight.model.views import Image, View, array_of, box_of, is_image, source_of
 from wordsight.schemas.camera import Camera
 from wordsight.schemas.config import InputConfig
@@ -21,11 +17,10 @@ from wordsight.transforms.images.reading import box_mask
 from wordsight.transforms.scenes.frame import Frame
 
 MOST_OBJECTS = 200
-LARGEST_CAMERA_FILE = 2**20
+WIDEST_BOX_ROW = 8  # a detector may add a score, a class and more to the four edges
 FARTHEST_READING = 65.0  # metres, in 16 bits of millimetres
 # A room's far wall may lie at any distance, so the unit of depth is checked on the nearest tenth of the frame.
 NEAREST_PERCENT = 10
-CAMERA_FORMS = "expected fx, fy, cx and cy, with depth_unit if it is not 0.001, or a 3x3 matrix"
 
 
 def read_frame(
@@ -46,12 +41,9 @@ def read_frame(
         raise BadImage(cause + advice if is_about_unit else cause) from None
     # A camera may write its next frame into the caller's arrays.
     pixels = Pixels(whole.colour.copy(), None if whole.depth is None else whole.depth.copy())
-    height, width = shape = pixels.colour.shape[:2]
-    if known and not (0 <= known.cx < width and 0 <= known.cy < height):
-        raise WordsightError(
-            f"the camera's centre ({known.cx:g}, {known.cy:g}) is outside the {width}x{height} frame; "
-            "give its values for this resolution"
-        )
+    shape = pixels.colour.shape[:2]
+    if known:
+        check_suits(known, shape)
     _check_unit(pixels, unit, settings.max_distance)
     camera = known or Camera.centred(shape, focal_length)
     if objects is not None:
@@ -67,50 +59,21 @@ def _check_unit(pixels: Pixels, unit: float, max_distance: float) -> None:
     nearest = np.percentile(pixels.depth[pixels.depth > 0][::16], NEAREST_PERCENT) / 1000
     if nearest > max_distance:
         raise WordsightError(
-            f"depth puts the near part of the frame {nearest:.3g} m away, which is beyond {max_distance:g} m; give a "
-            f"camera whose depth_unit, now {unit:g}, is the metres in one step of depth, or raise max_distance"
+            f"depth puts the near part of the frame {nearest:.3g} m away, which is beyond {max_distance:g} m; float "
+            f"depth must be in metres, and integers need a camera whose depth_unit, now {unit:g}, is the metres in "
+            "one step; or raise max_distance"
         )
-
-
-def read_camera(given: Any) -> Camera:
-    """From a Camera, a dictionary of its fields, a 3x3 matrix, or a JSON file of either."""
-    if isinstance(given, Camera):
-        return given
-    name = "the camera"
-    if isinstance(given, str | os.PathLike):
-        name = redact(os.fspath(given))
-        try:
-            given = json.loads(files.read(given, LARGEST_CAMERA_FILE))
-        except (json.JSONDecodeError, UnicodeDecodeError) as error:
-            raise WordsightError(f"{name} is not JSON ({error}); {CAMERA_FORMS}") from None
-    values = dict(given) if isinstance(given, Mapping) else {"K": given}
-    if (matrix := values.get("K", values.get("k"))) is not None:  # as in a ROS CameraInfo
-        values = _from_matrix(matrix, name) | values
-    try:
-        return Camera.model_validate({key: value for key, value in values.items() if key in Camera.model_fields})
-    except ValidationError as error:
-        problem = error.errors()[0]
-        raise WordsightError(f"{name}: {problem['loc'][0]}: {problem['msg']}; {CAMERA_FORMS}") from None
-
-
-def _from_matrix(given: Any, name: str) -> dict[str, float]:
-    try:
-        (fx, _, cx), (_, fy, cy), last_row = array_of(given).astype(float).reshape(3, 3).tolist()
-    except (TypeError, ValueError):
-        raise WordsightError(f"{name} is not a matrix of nine numbers; {CAMERA_FORMS}") from None
-    if last_row != [0, 0, 1]:
-        raise WordsightError(f"{name}'s matrix ends in the row {last_row}; expected 0, 0, 1, so it may be transposed")
-    return {"fx": fx, "fy": fy, "cx": cx, "cy": cy}
 
 
 def read_objects(given: Any, pixels: Pixels) -> np.ndarray:
     """(objects, height, width) bool, from a label image, or from a list of masks or of boxes."""
     shape = pixels.colour.shape[:2]
-    is_array = hasattr(given, "shape")
-    # Of arrays, one that is neither the frame's size nor a stack of masks or boxes is a label image of the wrong size.
-    is_list = is_array and tuple(given.shape[:2]) != shape and (given.ndim != 2 or given.shape[1] in (4, 5))
-    if is_image(given) and not is_list:
+    if _is_label_image(given, shape):
         masks = _labelled(given, pixels)
+    elif not isinstance(given, Iterable) or isinstance(given, Mapping):
+        raise WordsightError(
+            f"objects is a {type(given).__name__}; expected a label image, or a list of masks or boxes"
+        )
     else:
         masks = [_one_object(each, index, pixels) for index, each in enumerate(given)]
     if len(masks) > MOST_OBJECTS:
@@ -123,13 +86,26 @@ def read_objects(given: Any, pixels: Pixels) -> np.ndarray:
     return np.array(masks, bool).reshape(-1, *shape)
 
 
+def _is_label_image(given: Any, shape: tuple[int, ...]) -> bool:
+    """As against a stack of masks, or a table with a row for each box."""
+    if not hasattr(given, "shape"):
+        return is_image(given)
+    array = array_of(given)
+    if array.shape == (1, *shape):
+        return array.dtype.kind in "iu" and len(np.unique(array)) > 2
+    return array.shape[:2] == shape or (array.ndim == 2 and array.shape[1] > WIDEST_BOX_ROW)
+
+
 def _labelled(image: Image, pixels: Pixels) -> list[np.ndarray]:
     picture = Picture.of(source_of(image, "objects"))
     labels = turned(picture.plane, picture.turn)
-    if labels.ndim == 3 and labels.shape[2] in (3, 4):  # a colour for each object, on black
-        labels = labels[..., :3].astype(int) @ (1 << 16, 1 << 8, 1)
+    if labels.ndim == 3 and labels.shape[2] in (3, 4):  # a colour for each object, on black or on nothing
+        is_opaque = labels[..., 3:].all(axis=2)
+        labels = labels[..., :3].astype(int) @ (1 << 16, 1 << 8, 1) * is_opaque
     if picture.format == "JPEG" or labels.ndim != 2 or (labels != labels.round()).any():
         raise BadImage("objects is no label image; expected whole numbers with 0 for the background, as in a PNG")
+    if labels.min() < 0:
+        raise BadImage("objects has negative labels; expected 0 for the background, so add 1 if that is -1")
     pixels.check_size("objects", labels)
     return [labels == label for label in np.unique(labels[labels > 0])[: MOST_OBJECTS + 1]]
 

@@ -9,13 +9,14 @@ import polars as pl
 
 from wordsight.io import files
 from wordsight.model.forget import forget
-from wordsight.model.frames import read_frame
+from wordsight.model.frames import FARTHEST_READING, read_frame
 from wordsight.model.network import network_of
 from wordsight.model.scene import Scene
 from wordsight.model.search import FrameIndex
 from wordsight.model.teach import teach
 from wordsight.model.views import Image, read_views
 from wordsight.schemas.config import InputConfig
+from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Version
 from wordsight.store import registry, tables
 from wordsight.store.store import Store
@@ -89,6 +90,8 @@ class Model:
         return self._scene(frame.crops(), frame)
 
     def _input_settings(self, max_distance: float | None = None) -> InputConfig:
+        if max_distance is not None and not 0 < max_distance <= FARTHEST_READING:
+            raise WordsightError(f"max_distance is {max_distance}; expected up to {FARTHEST_READING:g} metres")
         return InputConfig(depth_unit=self.spec.depth_unit, max_distance=max_distance or self.spec.max_distance)
 
     def _scene(self, crops: list[Pixels], frame: Frame | None, crowded: Sequence[bool] = ()) -> Scene:

@@ -59,10 +59,10 @@ class Scene:
     def __len__(self) -> int:
         return len(self.vectors)
 
-    def __getitem__(self, indices: int | Sequence[int]) -> "Scene":
-        """Some of the candidates, for teaching. The others are then taken as counter-examples."""
+    def __getitem__(self, indices: int | slice | Sequence[int] | np.ndarray) -> "Scene":
+        """Some of the candidates, in their order here, for teaching. The others are then taken as counter-examples."""
         chosen = np.zeros(len(self), bool)
-        chosen[np.asarray(indices, int)] = True
+        chosen[list(indices) if isinstance(indices, tuple) else indices] = True
         picked = self._part(chosen)
         picked.rest = [self._part(~chosen)] if not chosen.all() else []
         return picked

@@ -47,6 +47,8 @@ def cases(table):
     the 3 ring binder => 3 ring binder
     I'd like the bowl, the yellow one => yellow bowl
     the pen, the open one => open pen
+    something next to the can that is not a bowl => #any near[can] -[bowl #any]
+    the bowl on my side => bowl my-near
     anything but the apple => #any -[apple]
     anything but red => #any -[red]
     all but the red mug => #all -[red mug]
@@ -122,6 +124,7 @@ def test_a_request_that_only_forbids_or_thanks_asks_for_nothing(text):
     the apple in the bowl => in the bowl
     the mug across from the bowl => across from the bowl
     the mug that matches the bowl => matches the bowl
+    the mug or the can, whichever is bigger => whichever is
     the heaviest mug => heaviest
     the mug heavier than the bowl => than the bowl
     the bowl with a mug behind it => behind it
