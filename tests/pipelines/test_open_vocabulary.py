@@ -76,6 +76,9 @@ def test_colours_rule_out_and_settle_a_question_and_a_near_miss_is_not_of_the_ki
     assert scene.find("the mug at the back").status == scene.find("two mugs").status == "absent"
     assert blue_bowl not in scene.find("a bowl, but not the big one").indices
     assert mug not in scene.find("the thing farthest from the mug").indices
+    scene = on_uw.scan(folder / "00000_colour.png", folder / "00000_depth.png", camera=folder / "camera.json")
+    can = 3  # which is hard to make out in this view
+    assert all(can not in scene.find(f"{some} except the can").indices for some in ("everything", "anything"))
 
 
 def test_real_instructions_about_blocks(on_umbc, data):

@@ -162,10 +162,12 @@ class Listener:
             is_out = match.rivals if match.is_placed else match.rivals | (match.fits & ~np.asarray(suits_target_better))
             if not is_out.any():
                 is_out = self._likeliest(match) & ~np.asarray(suits_target_better)
-            if excluded.refers_back and target.number != "one" and not is_out.any():
-                # In "a bowl, but not the big one", one of them is forbidden, and it could be any.
-                self._heard.unseen.append(f"{_name(excluded)} one")
-                is_out = ~is_out
+            # In "a bowl, but not the big one" one is forbidden, and if none looks big it could be any. And a guess
+            # will not do for "everything but the can", which takes the can if the guess is wrong.
+            is_unseen = excluded.refers_back and target.number != "one" and not is_out.any()
+            if is_unseen or (target.number == "all" and is_out.any() and not match.fits.any()):
+                self._heard.unseen.append(_name(excluded) + " one" * excluded.refers_back)
+                is_out = np.ones_like(is_out)
         margins = np.where(is_out, np.maximum(match.margins, CLEAR_LEAD), np.minimum(match.margins, NO_FIT))
         return Grade(denied(margins), ~is_out)
 

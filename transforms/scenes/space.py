@@ -127,7 +127,7 @@ class Space:
             holds &= ~(lies_on | lies_on.T)
         np.fill_diagonal(holds, False)
         holds = holds[:, landmarks[0] >= 0.5]
-        return Grade(_best_over(scores, landmarks[0]), holds.all(1) if way == "far" else holds.any(1))
+        return Grade(_best_over(scores, landmarks[0]), np.asarray(holds.all(1) if way == "far" else holds.any(1)))
 
     def _pairs(self, way: str) -> Grade:
         """(objects, landmarks)."""
