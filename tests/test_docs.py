@@ -60,7 +60,8 @@ def test_links_lead_somewhere(page):
         assert (target := page.parent / path if path else page).exists()
         if anchor:
             assert anchor in [
-                title.lower().replace(" ", "-") for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
+                title.lower().replace("`", "").replace(" ", "-")
+                for title in re.findall(r"(?m)^#+ (.*)", target.read_text())
             ]
 
 
