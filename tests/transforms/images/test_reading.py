@@ -30,6 +30,11 @@ MASK = ON.astype(np.uint8) * 255
 NOISE = np.random.default_rng(0).random(ON.shape)
 
 
+def crops_of(images, settings):
+    crops, _ = read_views(images, settings, focal_length=570.3)
+    return crops
+
+
 def saved(image, file_format="PNG", **options):
     buffer = io.BytesIO()
     if file_format == "NPY":
@@ -69,7 +74,7 @@ def ingested(files, is_crop=False, **settings):
 
 
 def look(images, **settings):
-    return read_views(images, InputConfig(**settings))
+    return crops_of(images, InputConfig(**settings))
 
 
 @pytest.fixture
