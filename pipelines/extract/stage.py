@@ -55,5 +55,7 @@ def extract(job: Job, frames: Frames) -> Extracted:
         summary = max(summary, second_pass, key=lambda each: each.computed)
     hashes["fusion"] = network.fit_layers(job, frames, outputs)
     features = network.fuse(job, outputs, hashes["fusion"])
-    hashes |= export(job.store, encoder, hashes)
+    # Fusion layers magnify rounding, so a version with them must be asked in the arithmetic that it was trained in.
+    if encoder.precision == "float32":
+        hashes |= export(job.store, encoder, hashes)
     return Extracted(features, streams, folders | {"features": features.folder}, hashes, summary)

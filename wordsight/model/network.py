@@ -96,7 +96,7 @@ class Network:
         if not has_torch:
             raise WordsightError(
                 f"{self._version} has no exported networks, so it needs the full install of wordsight, with torch; "
-                "or run `wordsight run` again with this release, which publishes a version that has them"
+                "a new `wordsight run` exports them, given encoder.precision=float32 if there are fusion layers"
             )
         return False
 

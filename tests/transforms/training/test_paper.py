@@ -110,7 +110,7 @@ def check_paper_run(data, store, *options):
         tables["classifiers"]["threshold"].to_pylist()
     ) == {0.5}
     model = load(store)
-    assert len(set(model.record.weights.values())) == 6  # pretrained, fusion, and each stream with its export
+    assert len(set(model.record.weights.values())) == 4
     stem = data / "uw/rgbd-dataset/apple/apple_1" / tables["features"]["frame_id"][0].as_py()
     scene = model.look([tuple(f"{stem}_{role}crop.png" for role in ("", "depth", "mask"))])
     np.testing.assert_allclose(scene.vectors[0], tables["features"]["vector"][0].as_py(), atol=0.02)
