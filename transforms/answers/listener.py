@@ -174,13 +174,7 @@ class Listener:
     def _place(self, term: Term, referent: Referent, so_far: Match) -> Grade:
         seen, weights = self.space(term.is_speakers), so_far.weights
         landmarks = [self._landmark(landmark, term.way == "between") for landmark in term.landmarks]
-        # Nothing is farther from the mugs, or smaller than the mug, by being one of them.
-        is_landmark = np.zeros(len(weights), bool)
-        for landmark, (its_weights, _) in zip(term.landmarks, landmarks, strict=True):
-            is_one = its_weights >= 0.5
-            if not referent.noun or landmark.noun != referent.noun or np.count_nonzero(is_one) == 1:
-                is_landmark |= is_one
-
+        is_landmark = _ruled_out_as_landmarks(term, referent, [its for its, _ in landmarks], len(weights))
         if term.kind == "side":
             is_last_word = referent.number == "one" and all(each.kind != "extreme" for each in referent.terms)
             grade = seen.side(term.way, weights, is_last_word)
@@ -191,8 +185,6 @@ class Listener:
         else:
             towards = landmarks[0][0] if landmarks else None
             grade = self._extreme(term, referent, weights * ~is_landmark, so_far.fits & ~is_landmark, towards)
-        if term.kind == "relation" and term.way != "far":  # "the block next to a blue block" may be blue too
-            is_landmark[:] = False
         scores = np.where(is_landmark, np.log(space.LEAST_LIKELY), grade.scores)
         return Grade(scores, grade.holds & ~is_landmark & all(is_seen for _, is_seen in landmarks))
 
@@ -221,6 +213,18 @@ class Listener:
 
     def _likeliest(self, match: Match) -> np.ndarray:
         return (match.margins == match.margins.max()) & (match.margins > -BENEFIT_OF_DOUBT)
+
+
+def _ruled_out_as_landmarks(term: Term, referent: Referent, weights: list[np.ndarray], count: int) -> np.ndarray:
+    """Nothing is farther from the mugs, or smaller than the mug, by being one of them."""
+    is_landmark = np.zeros(count, bool)
+    if term.kind == "relation" and term.way != "far":  # "the block next to a blue block" may be blue too
+        return is_landmark
+    for landmark, its_weights in zip(term.landmarks, weights, strict=True):
+        is_one = its_weights >= 0.5
+        if not referent.noun or landmark.noun != referent.noun or np.count_nonzero(is_one) == 1:
+            is_landmark |= is_one
+    return is_landmark
 
 
 def _order(term: Term) -> int:

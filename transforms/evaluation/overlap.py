@@ -24,6 +24,14 @@ def masks_of(labels: np.ndarray) -> np.ndarray:
     return labels == np.unique(labels[labels != 0])[:, None, None]
 
 
+def shared_pixels(predicted: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """(len(predicted), len(true)): how many pixels each two masks share."""
+    shared = np.zeros((len(predicted), len(true)), int)
+    for column, mask in enumerate(true):
+        shared[:, column] = predicted[:, mask].sum(axis=1)
+    return shared
+
+
 def overlap(
     predicted: np.ndarray, true: np.ndarray, *, labelled: np.ndarray | None = None, ignore_unlabelled: bool = False
 ) -> Overlap:
@@ -35,9 +43,7 @@ def overlap(
     """
     if labelled is not None:
         predicted, true = predicted & labelled, true & labelled
-    shared = np.zeros((len(predicted), len(true)), int)
-    for column, mask in enumerate(true):
-        shared[:, column] = predicted[:, mask].sum(axis=1)
+    shared = shared_pixels(predicted, true)
     predicted_areas, true_areas = predicted.sum(axis=(1, 2)), true.sum(axis=(1, 2))
     if ignore_unlabelled:
         touching = shared.any(axis=1)

@@ -7,7 +7,7 @@ from statistics import fmean
 import numpy as np
 
 from wordsight.transforms.answers.decision import Answer
-from wordsight.transforms.evaluation.overlap import FOUND_F
+from wordsight.transforms.evaluation.overlap import FOUND_F, shared_pixels
 from wordsight.transforms.inputs.scene_tables import Request
 
 WRONG_OUTCOMES = (
@@ -102,12 +102,9 @@ def match_masks(predicted: np.ndarray, true: np.ndarray) -> dict[int, int]:
 
     Each set is (n, height, width) bool and disjoint, so no mask can reach that F with two others.
     """
-    areas = predicted.sum(axis=(1, 2))
-    matches: dict[int, int] = {}
-    for true_index, mask in enumerate(true):
-        own_f = 2 * predicted[:, mask].sum(axis=1) / np.maximum(areas + mask.sum(), 1)
-        matches |= {int(index): true_index for index in np.flatnonzero(own_f >= FOUND_F)}
-    return matches
+    areas = predicted.sum(axis=(1, 2))[:, None] + true.sum(axis=(1, 2))
+    own_f = 2 * shared_pixels(predicted, true) / np.maximum(areas, 1)
+    return {int(index): int(true_index) for index, true_index in np.argwhere(own_f >= FOUND_F)}
 
 
 def judge(request: Request, answer: Answer, best: int | None, candidates: Labels) -> RequestRow:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from wordsight.model.cameras import check_suits, read_camera
-from wordsight.model.views import Image, View, array_of, box_of, is_image, source_of
+from wordsight.model.views import Image, View, array_of, box_of, copied, is_image, source_of
 from wordsight.schemas.camera import Camera
 from wordsight.schemas.config import InputConfig
 from wordsight.schemas.errors import WordsightError
@@ -39,8 +39,7 @@ def read_frame(
         cause, is_about_unit, _ = str(error).partition("; set input.depth_unit")
         advice = f"; give a camera whose depth_unit, now {unit:g}, is the metres in one step of depth"
         raise BadImage(cause + advice if is_about_unit else cause) from None
-    # A camera may write its next frame into the caller's arrays.
-    pixels = Pixels(whole.colour.copy(), None if whole.depth is None else whole.depth.copy())
+    pixels = copied(Pixels(whole.colour, whole.depth))
     shape = pixels.colour.shape[:2]
     if known:
         check_suits(known, shape)

@@ -98,8 +98,8 @@ def read_views(images: Any, settings: InputConfig, focal_length: float) -> tuple
     masks: list[np.ndarray] = []
     for candidate in [images] if _is_one_candidate(images) else images:
         whole = View.of(candidate).whole(settings)
-        crops.append(_copied(whole.cropped()[0]))
-        first = first or _copied(whole)
+        crops.append(copied(whole.cropped()[0]))
+        first = first or copied(whole)
         if whole.mask is not None and len(masks) == len(crops) - 1 and np.array_equal(whole.colour, first.colour):
             masks.append(whole.mask.copy())
     if first is None or len(masks) < len(crops):
@@ -108,7 +108,7 @@ def read_views(images: Any, settings: InputConfig, focal_length: float) -> tuple
     return crops, Frame(replace(first, mask=None), np.array(masks), camera)
 
 
-def _copied(pixels: Pixels) -> Pixels:
+def copied(pixels: Pixels) -> Pixels:
     """A camera may write its next frame into the caller's arrays."""
     return replace(pixels, **{role: array.copy() for role in ROLES if (array := getattr(pixels, role)) is not None})
 
