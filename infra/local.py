@@ -16,7 +16,7 @@ from pathlib import Path
 import psutil
 import s3fs
 
-from wordsight.pipelines.engines.cluster import private_ray
+from wordsight.pipelines.engines.embedded import private_ray
 
 HOST = "127.0.0.1"
 BIN = Path(sys.executable).parent

@@ -2,20 +2,18 @@
 
 import logging
 import os
-import secrets
 import signal
 import sys
-import tempfile
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from pathlib import Path
 from typing import Any, TypeVar
 
 from wordsight.io.progress import progress
+from wordsight.pipelines.engines.embedded import QUIET, EmbeddedRay
 from wordsight.pipelines.engines.slots import Node, Slots, divide
 from wordsight.pipelines.engines.workers import prepare_worker
 from wordsight.schemas.config import EngineConfig
@@ -23,31 +21,7 @@ from wordsight.schemas.errors import WordsightError
 
 R = TypeVar("R")
 
-# Ray sends no usage report, and does not start its workers through uv.
-QUIET = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_USAGE_STATS_REPORT_URL": "disabled", "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0"}
-# Despite its name, this keeps Ray to the loopback address on Linux too.
-LOOPBACK = {"RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
 UNLIMITED = 0  # as Ray's `max_calls`
-
-
-@contextmanager
-def private_ray() -> Iterator[dict[str, str]]:
-    """The environment in which Ray's own processes keep to loopback and ask no cloud who they are."""
-    with tempfile.TemporaryDirectory(prefix="wordsight-") as home:
-        # With this file in its home, Ray takes itself to be set up already, and does not look for a cloud.
-        Path(home, "ray_bootstrap_config.yaml").write_text("{}")
-        token = os.environ.get("RAY_AUTH_TOKEN") or secrets.token_hex(32)
-        yield QUIET | LOOPBACK | {"HOME": home, "RAY_AUTH_TOKEN": token}
-
-
-@contextmanager
-def _home_at(folder: str) -> Iterator[None]:
-    real_home = os.path.expanduser("~")
-    os.environ["HOME"] = folder
-    try:
-        yield
-    finally:
-        os.environ["HOME"] = real_home
 
 
 @contextmanager
@@ -71,42 +45,34 @@ class Cluster(ExitStack):
         super().__init__()
         self.settings = settings
         self.address = settings.ray_address or os.environ.get("RAY_ADDRESS")
-        self.embedded = self.address in (None, "local")
+        self._is_callers = "ray" in sys.modules and sys.modules["ray"].is_initialized()
+        self.embedded = self.address in (None, "local") and not self._is_callers
+        self._own: EmbeddedRay | None = None
         self._fewest_gpus = settings.gpus or 0
+
+    def expect_work(self) -> None:
+        """Let an embedded Ray start in the background."""
+        if self.embedded and not self._own:
+            self._own = self.enter_context(EmbeddedRay())
 
     @cached_property
     def ray(self) -> Any:
         """The `ray` module, connected."""
-        environment = dict(self.enter_context(private_ray()) if self.embedded else QUIET)
-        home = environment.pop("HOME", os.path.expanduser("~"))
-        os.environ.update(environment)  # Ray reads some of these as it is imported
+        self.expect_work()
+        os.environ.update(self._own.environment if self._own else QUIET)  # Ray reads some of these as it is imported
         import ray
 
-        if ray.is_initialized():  # the caller's own
-            self.embedded = False
+        if self._is_callers:
             return ray
+        address = self._own.address if self._own else self.address
+        without_gpus = {"env_vars": {"CUDA_VISIBLE_DEVICES": ""}} if self.settings.gpus == 0 else None
         self.callback(ray.shutdown)
-        options = self._init_options()
         try:
-            with _keeping_sigterm_handler(), _home_at(home):
-                ray.init(**options)
+            with _keeping_sigterm_handler():
+                ray.init(address, log_to_driver=False, logging_level=logging.ERROR, runtime_env=without_gpus)
         except ConnectionError as error:
-            raise WordsightError(f"cannot reach Ray at {self.address}: {error}") from None
+            raise WordsightError(f"cannot reach Ray at {address}: {error}") from None
         return ray
-
-    def _init_options(self) -> dict[str, Any]:
-        options: dict[str, Any] = {"address": self.address, "log_to_driver": False, "logging_level": logging.ERROR}
-        worker_environment = {}
-        if self.settings.gpus == 0:
-            worker_environment["CUDA_VISIBLE_DEVICES"] = ""
-        if self.embedded:
-            options |= {"address": "local", "include_dashboard": False}
-            worker_environment["HOME"] = os.path.expanduser("~")  # workers need the real one for their credentials
-            if sys.platform == "darwin":  # Ray counts Apple's GPU, which has no CUDA
-                options["num_gpus"] = 0
-        if worker_environment:
-            options["runtime_env"] = {"env_vars": worker_environment}
-        return options
 
     def _wait_out(self, shortage: Callable[[], str | None]) -> None:
         """Wait until `shortage` names none. Nodes that are starting, or busy, get `engine.wait_seconds`."""

@@ -43,6 +43,8 @@ def build_frames(job: Job, listing: Listing) -> tuple[Frames, int]:
         entries, strays, lost, passed_over = len(found.entries), found.strays, found.lost_frames, found.passed_over
         del inventory, found  # they are large, and Beam is about to need the room
         listing.release()
+        if job.command == "run" and any(task.frames for task in tasks):
+            job.cluster.expect_work()
         if tasks:
             from wordsight.pipelines.engines.beam import run_tasks
 

@@ -1,14 +1,15 @@
 """The train stage's work: tune, score on held-out objects, fit on everything, and annotate."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, astuple, dataclass
+from typing import Any
 
 import pyarrow as pa
 
 from wordsight.pipelines.job import Job
 from wordsight.pipelines.train.annotate import annotate
 from wordsight.pipelines.train.inputs import Inputs
-from wordsight.pipelines.train.tune import run_trials
+from wordsight.pipelines.train.tune import is_small, run_trials
 from wordsight.schemas.columns import EXAMPLES, METRICS, RIVALS, THUMBNAILS
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import ChosenSetting, Training, TrialLoss
@@ -41,7 +42,7 @@ def fit_and_score(job: Job, inputs: Inputs) -> Fitted:
     [trials], tuning = run_trials(job, data, inputs.trial_key, repeats=1)
     [folds] = score_folds(job, data, [trials])
     choice = choose(data, trials)
-    [fit] = job.cluster.map("Fitting on everything", fit_to_publish, final_data, [(choice,)])
+    [fit] = _mapper(job, data)("Fitting on everything", fit_to_publish, final_data, [(choice,)])
     computed = tuning.computed + sum(fold.fitted for fold in folds) + fit.fitted
 
     classifiers = fit.classifiers
@@ -78,8 +79,15 @@ def score_folds(job: Job, data: Dataset, trials_of_repeats: list[list[Trial]]) -
     """Each repeat's folds; none where there are too few objects."""
     folds = heldout.tests_of(data)
     tasks = [(repeat, fold, trials) for repeat, trials in enumerate(trials_of_repeats) for fold in folds]
-    results = iter(job.cluster.map("Scoring held-out objects", heldout.score_fold, data, tasks) if tasks else [])
+    results = iter(_mapper(job, data)("Scoring held-out objects", heldout.score_fold, data, tasks) if tasks else [])
     return [[next(results) for _ in folds] for _ in trials_of_repeats]
+
+
+def _mapper(job: Job, data: Dataset) -> Callable[..., list[Any]]:
+    """`Cluster.map`, or the same in this process for a small job."""
+    if is_small(job, data):
+        return lambda _label, function, shared, tasks: [function(shared, *task) for task in tasks]
+    return job.cluster.map
 
 
 def metrics_table(metrics: list[Metric]) -> pa.Table:

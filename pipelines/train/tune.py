@@ -8,7 +8,7 @@ import os
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from wordsight.io.progress import progress
@@ -37,6 +37,7 @@ Point = tuple[int, Setting]  # a repeat and a setting
 Task = tuple[int, list[Setting], Split]  # a repeat, a family of settings and a split
 # Tune calls back several times a second, and asking after the cluster's nodes is not free.
 STEPS_BETWEEN_CHECKS = 50
+SMALL_JOB = 20_000_000  # frames times features times words
 
 
 class KeptTrial(Dated):
@@ -46,6 +47,11 @@ class KeptTrial(Dated):
 
     def trial(self, setting: Setting) -> Trial:
         return Trial(setting, self.loss, self.f1, self.fitted)
+
+
+def is_small(job: Job, data: Dataset) -> bool:
+    """Whether the fits would be over before another worker had imported torch. A cluster's head is never given any."""
+    return job.cluster.embedded and data.vectors.size * len(data.corpus.stems) < SMALL_JOB
 
 
 def run_trials(job: Job, data: Dataset, key: str, repeats: int) -> tuple[list[list[Trial]], Stage]:
@@ -87,6 +93,8 @@ def _tune(job: Job, data: Dataset, points: list[Point], keep: Callable[[Point, K
                 advance(1)
 
     slots = share_gpus(job.cluster.free_slots(), job.config.engine, len(tasks), gpu_bytes(data))
+    if is_small(job, data):
+        slots = replace(slots, count=1)
     with progress("Trying settings", len(points)) as advance:
         _run_on_tune(job, slots, data, tasks, collect)
 

@@ -1,12 +1,13 @@
 """The command line. Each command imports what it needs when it runs, which keeps `--help` quick."""
 
+import atexit
+import gc
 import logging
 import os
 import signal
 import sys
 import threading
 import traceback
-from contextlib import suppress
 from typing import Any, TextIO
 
 import typer
@@ -73,6 +74,7 @@ def main() -> None:
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     logging.getLogger("wordsight").setLevel(logging.INFO)
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
+    atexit.register(gc.freeze)  # or Python would spend a second going through all that the engines imported
     stop = _Stop()
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, stop)
@@ -102,11 +104,9 @@ def _abandon(status: int, message: str) -> None:
     """Leave without waiting for threads that are still at work. Every write is atomic, so none is left half done."""
     import psutil
 
+    from wordsight.io.processes import end_descendants
+
     print(message, file=sys.stderr, flush=True)
-    children = psutil.Process().children(recursive=True)
-    for child in children:
-        with suppress(psutil.Error):
-            child.kill()
-    psutil.wait_procs(children, timeout=3)
+    psutil.wait_procs(end_descendants(), timeout=3)
     sys.stdout.flush()
     os._exit(status)
