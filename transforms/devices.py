@@ -28,13 +28,6 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def device_name(device: torch.device) -> str:
-    """The model of the GPU or of the processor, such as "Tesla T4"."""
-    if device.type == "cuda":
-        return torch.cuda.get_device_name(device)
-    return torch.cpu.get_capabilities()["cpu_name"]
-
-
 def require_gpu() -> None:
     """Fail unless torch can compute on a GPU. `is_available` gives no cause, and accepts one with no kernels."""
     try:

@@ -1,24 +1,26 @@
 """Ray actors that encode frames or texts, and write their own shards."""
 
 import os
+import platform
+import re
 import threading
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.cluster import Cluster
-from wordsight.pipelines.engines.workers import prepare_worker
+from wordsight.pipelines.engines.workers import go_home, prepare_worker
 from wordsight.pipelines.extract.shards import FeatureTask, TextTask
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.runs import Worker
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.store import weights
-
-if TYPE_CHECKING:
-    from wordsight.transforms.encoders.texts import TorchTextEncoder
-    from wordsight.transforms.encoders.torch_encoder import TorchEncoder
+from wordsight.transforms.encoders.loading import Loader
+from wordsight.transforms.images.pixels import decode
 
 Task = FeatureTask | TextTask
 # Shards in hand at each actor, so that one is read or written while the other is computed.
@@ -33,7 +35,7 @@ class Extractor:
     def __init__(self, spec: EncoderSpec, hashes: dict[str, str], batch: int | None, cpus: int) -> None:
         self.spec, self.hashes, self.batch = spec, hashes, batch
         self.cpus = max(cpus, 1)
-        self._encoder: TorchEncoder | TorchTextEncoder | None = None
+        self._encoder: Any = None
         self._loading = threading.Lock()
 
     def ready(self) -> None:
@@ -43,38 +45,47 @@ class Extractor:
         """Gives where it ran."""
         import ray
 
-        from wordsight.transforms.devices import device_name
-        from wordsight.transforms.images.pixels import decode
-
-        prepare_worker(self.cpus)
+        go_home()
         encoder = self._loaded(task)
+        is_on_gpu = hasattr(encoder, "device") and encoder.device.type == "cuda"
         if isinstance(task, TextTask):
             task.write(encoder.encode(task.plan.fresh))
         else:
-            decoders = self.cpus if encoder.device.type == "cuda" else 0
+            decoders = self.cpus if is_on_gpu else 0
             task.write(encoder.encode_all(task.fresh_images(), lambda images: decode(*images), decoders))
         return Worker(
             node=ray.get_runtime_context().get_node_id()[:8],
             pid=os.getpid(),
             gpus=os.environ.get("CUDA_VISIBLE_DEVICES", ""),
-            device=encoder.device.type,
-            device_name=device_name(encoder.device),
-            precision=str(encoder.dtype).removeprefix("torch."),
+            device="cuda" if is_on_gpu else "cpu",
+            device_name=_gpu_name() if is_on_gpu else _processor_name(),
+            precision=encoder.precision,
         )
 
     def _loaded(self, task: Task) -> Any:
         """Loading here rather than at the start lets a fault reach the driver as itself, not as a dead actor."""
-        from wordsight.transforms.encoders.texts import TorchTextEncoder
-        from wordsight.transforms.encoders.torch_encoder import TorchEncoder
+        import ray
 
         with self._loading:
             if self._encoder is None:
-                loaded = {name: weights.read(task.store, digest) for name, digest in self.hashes.items()}
-                if isinstance(task, TextTask):
-                    self._encoder = TorchTextEncoder(self.spec, loaded["text"])
-                else:
-                    self._encoder = TorchEncoder(self.spec, loaded, batch=self.batch)
+                is_text, read = isinstance(task, TextTask), partial(weights.read, task.store)
+                loader = Loader(self.spec, self.hashes, read, bool(ray.get_gpu_ids()), self.cpus)
+                if loader.needs_torch("text" if is_text else "colour"):
+                    prepare_worker(self.cpus)
+                self._encoder = loader.text() if is_text else loader.images(self.batch)
             return self._encoder
+
+
+def _gpu_name() -> str:
+    import torch
+
+    return torch.cuda.get_device_name()
+
+
+def _processor_name() -> str:
+    info = Path("/proc/cpuinfo")
+    named = re.search(r"^model name\s*: (.+)$", info.read_text(), re.MULTILINE) if info.exists() else None
+    return named[1] if named else platform.machine()
 
 
 def encode_on_actors(

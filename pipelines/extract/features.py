@@ -17,8 +17,8 @@ class FeatureFacts(Value):
     encoder: str  # equal for equal vectors from equal pixels
 
 
-def encode(job: Job, frames: Frames, hashes: dict[str, str]) -> tuple[Table, ExtractStage]:
-    """Encode every frame, reusing the vectors whose pixels and encoder are unchanged."""
+def encode(job: Job, frames: Frames, hashes: dict[str, str], graphs: dict[str, str]) -> tuple[Table, ExtractStage]:
+    """Encode every frame, reusing the vectors whose pixels and encoder are unchanged. A CPU runs any `graphs`."""
     spec = job.config.encoder.spec
     encoder = fingerprint(PREPROCESSING, spec, hashes)
     family = f"tables/features/{encoder}-"
@@ -35,7 +35,7 @@ def encode(job: Job, frames: Frames, hashes: dict[str, str]) -> tuple[Table, Ext
         tasks = [FeatureTask(plan, shard_of[plan.ids[0]]) for plan in plans]
         if to_encode := [task for task in tasks if task.plan.fresh]:
             job.must_compute("extract")
-            workers = encode_on_actors(job.cluster, "Encoding frames", to_encode, spec, hashes)
+            workers = encode_on_actors(job.cluster, "Encoding frames", to_encode, spec, hashes | graphs)
             computed = sum(len(task.plan.fresh) for task in to_encode)
             summary = ExtractStage(computed=computed, reused=frames.table.rows - computed, workers=workers)
         concurrently(FeatureTask.write, [task for task in tasks if not task.plan.fresh], 4)

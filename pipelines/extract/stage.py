@@ -37,20 +37,24 @@ def usable_config(job: Job) -> Config:
 def extract(job: Job, frames: Frames) -> Extracted:
     encoder = job.config.encoder
     hashes = {"pretrained": weights.pretrained(job.store, encoder.model, encoder.revision)}
+    if job.config.fusion.streams != "none":
+        return _extract_with_fusion(job, frames, hashes)
     if encoder.text and encoder.depth != "none":
         hashes["depth_pretrained"] = weights.pretrained(job.store, encoder.depth_model)
-    streams, summary = encode(job, frames, hashes)
-    if encoder.text and (text := weights.text_side(job.store, encoder.model, encoder.revision)):
-        hashes["text"] = text
-    if job.config.fusion.streams == "none":
-        return Extracted(
-            streams, streams, {"features": streams.folder}, hashes | export(job.store, encoder, hashes), summary
-        )
+    text = encoder.text and weights.text_side(job.store, encoder.model, encoder.revision)
+    with_text = hashes | {"text": text} if text else hashes
+    graphs = export(job.store, encoder, with_text)
+    features, summary = encode(job, frames, hashes, graphs)
+    return Extracted(features, features, {"features": features.folder}, with_text | graphs, summary)
 
+
+def _extract_with_fusion(job: Job, frames: Frames, hashes: dict[str, str]) -> Extracted:
+    encoder = job.config.encoder
+    streams, summary = encode(job, frames, hashes, {})
     outputs, folders = streams, {"streams": streams.folder}
     if job.config.fusion.streams == "tuned":
         hashes |= network.tune_streams(job, frames, streams, hashes["pretrained"])
-        outputs, second_pass = encode(job, frames, hashes)
+        outputs, second_pass = encode(job, frames, hashes, {})
         folders["tuned"] = outputs.folder
         summary = max(summary, second_pass, key=lambda each: each.computed)
     hashes["fusion"] = network.fit_layers(job, frames, outputs)

@@ -28,7 +28,7 @@ def examine(job: Job, new: Version, old: Version) -> Review:
     if later.data.texts:  # it must also read the earlier version's descriptions
         both = [*earlier.data.corpus.texts, *later.data.corpus.texts]
         content = fingerprint(old.inputs["descriptions"], new.inputs["descriptions"])
-        texts = build_texts(job, new_inputs.config, new.weights["text"], both, content)
+        texts = build_texts(job, new_inputs.config, new.weights, both, content)
         later = replace(later, data=replace(later.data, texts=read_texts(texts)))
     findings, picks = weigh(earlier, later, limits, partial(job.cluster.map, "Comparing versions"))
     shifts = find_shifts(old_inputs.frames, new_inputs.frames, job.config.encoder.focal_length, limits.max_loss)

@@ -28,7 +28,7 @@ def train(job: Job, ingested: Ingested, extracted: Extracted) -> Trained:
     folders, text_folders = {name: f"tables/{name}/{key}" for name in TABLES}, {}
     if "text" in extracted.weights:
         said = (text for _, _, text in inputs.said())
-        texts = build_texts(job, job.config, extracted.weights["text"], said, ingested.descriptions.facts["content"])
+        texts = build_texts(job, job.config, extracted.weights, said, ingested.descriptions.facts["content"])
         inputs, text_folders = replace(inputs, texts=texts), {"texts": texts.folder}
         folders["memory"] = f"tables/memory/{key}"
 

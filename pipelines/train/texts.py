@@ -23,9 +23,9 @@ if TYPE_CHECKING:
 CODE = 1
 
 
-def build_texts(job: Job, config: Config, weights: str, descriptions: Iterable[str], content: str) -> Table:
+def build_texts(job: Job, config: Config, weights: dict[str, str], descriptions: Iterable[str], content: str) -> Table:
     """Only texts that no recent table has are encoded. `content` stands for the descriptions."""
-    family = f"tables/texts/{fingerprint(PREPROCESSING, weights, config.encoder.precision)}-"
+    family = f"tables/texts/{fingerprint(PREPROCESSING, weights['text'], config.encoder.precision)}-"
 
     def write(draft: Draft) -> None:
         from wordsight.transforms.training.texts import texts_needed
@@ -35,7 +35,7 @@ def build_texts(job: Job, config: Config, weights: str, descriptions: Iterable[s
         plans = draft.plan(family, [{texts[row]: texts[row] for row in rows} for rows in shards])
         tasks = [TextTask(job.store, plan) for plan in plans]
         if to_encode := [task for task in tasks if task.plan.fresh]:
-            encode_on_actors(job.cluster, "Encoding texts", to_encode, config.encoder.spec, {"text": weights})
+            encode_on_actors(job.cluster, "Encoding texts", to_encode, config.encoder.spec, weights)
         concurrently(TextTask.write, [task for task in tasks if not task.plan.fresh], 4)
 
     return build(job.store, family + fingerprint(CODE, content, config.language), write)

@@ -4,6 +4,7 @@ import ctypes
 import json
 import os
 import sys
+import threading
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -33,13 +34,15 @@ class Graph:
     It takes the graph out of `tensors`, so that its memory can be freed.
     """
 
-    def __init__(self, tensors: dict[str, np.ndarray]) -> None:
+    def __init__(self, tensors: dict[str, np.ndarray], threads: int | None) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read at the first import
         import onnxruntime
 
         self.config = json.loads(tensors[CONFIG_TENSOR].tobytes())
         options = onnxruntime.SessionOptions()
-        if hasattr(os, "sched_getaffinity"):  # by itself it would count cores that this process may not use
+        if threads:
+            options.intra_op_num_threads = threads
+        elif hasattr(os, "sched_getaffinity"):  # by itself it would count cores that this process may not use
             options.intra_op_num_threads = len(os.sched_getaffinity(0))
         options.log_severity_level = 3
         # Otherwise one network's idle threads would spin while the next works.
@@ -65,18 +68,23 @@ class Graph:
 class ExportedEncoder(Encoder):
     """`hashes` names a version's weights, and `read` gives the file that has a hash."""
 
-    def __init__(self, settings: EncoderSpec, hashes: dict[str, str], read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self, settings: EncoderSpec, hashes: dict[str, str], read: Callable[[str], bytes], threads: int | None = None
+    ) -> None:
         self.settings, self.batch, self._hashes = settings, BATCH, hashes
-        self._graph: Callable[[str], Graph] = cache(lambda digest: Graph(safetensors.numpy.load(read(digest))))
+        self._graph: Callable[[str], Graph] = cache(lambda digest: Graph(safetensors.numpy.load(read(digest)), threads))
+        self._computing = threading.Lock()
         self.precision = self._graph(hashes[graph_name("colour")]).config["precision"]
 
     def run(self, stream: str, images: list[np.ndarray]) -> np.ndarray:
-        return self._graph(self._hashes[graph_name(stream)])(images)
+        with self._computing:
+            return self._graph(self._hashes[graph_name(stream)])(images)
 
 
 class ExportedTextEncoder:
-    def __init__(self, tensors: dict[str, Any]) -> None:
-        self._graph = Graph(tensors)
+    def __init__(self, tensors: dict[str, Any], threads: int | None = None) -> None:
+        self._graph = Graph(tensors, threads)
+        self.precision = self._graph.config["precision"]
         self._tokens = Tokens(take_tokeniser(tensors), self._graph.config)
         self._table, self._scales = tensors[TABLE_TENSOR], tensors[SCALES_TENSOR]
 

@@ -43,6 +43,7 @@ class TorchTextEncoder:
     def __init__(self, settings: EncoderSpec, weights: bytes, device: torch.device | None = None) -> None:
         self.device = device or best_device()
         self.dtype = dtype_of(settings, self.device)
+        self.precision = str(self.dtype).removeprefix("torch.")
         tensors = safetensors.torch.load(weights)
         config = json.loads(tensors.pop(CONFIG_TENSOR).numpy().tobytes())
         self._tokens = Tokens(take_tokeniser(tensors), config)

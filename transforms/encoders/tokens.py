@@ -1,9 +1,12 @@
 """From texts to a text network's tokens, and the names of the files inside a bundle of weights."""
 
 from collections.abc import Callable, Mapping, Sequence
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+
+from wordsight.schemas.errors import WordsightError
 
 # Each of these tensors holds the bytes of a file.
 CONFIG_TENSOR = "config.json"
@@ -25,6 +28,8 @@ class Tokens:
             self._split = lambda text: [*pieces.encode(text)[: self.length - 1], pieces.eos_id()]
             self._padding = pieces.piece_to_id(config["pad_token"])
         else:
+            if not find_spec("tokenizers"):
+                raise WordsightError("this model's text encoder needs another library: pip install tokenizers")
             from tokenizers import Tokenizer
 
             tokeniser = Tokenizer.from_buffer(np.asarray(files[TOKENIZERS]).tobytes())

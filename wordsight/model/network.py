@@ -4,24 +4,19 @@ import shutil
 import threading
 from functools import lru_cache, partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-import safetensors.numpy
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Version
 from wordsight.store import weights
 from wordsight.store.store import Store, fingerprint
 from wordsight.transforms.encoders.encoder import Encoder
-from wordsight.transforms.encoders.exported import ExportedEncoder, ExportedTextEncoder, graph_name
 from wordsight.transforms.encoders.fused import Fusion
-from wordsight.transforms.encoders.tokens import TOKENIZERS
+from wordsight.transforms.encoders.loading import Loader
 from wordsight.transforms.images.pixels import Pixels
-
-if TYPE_CHECKING:
-    from wordsight.transforms.encoders.texts import TorchTextEncoder
 
 REMEMBERED_TEXTS = 1024
 Encoded = tuple[np.ndarray, np.ndarray]  # vectors, and whether each has depth
@@ -69,36 +64,23 @@ class Network:
             return self._parts[name]
 
     def _images(self) -> Encoder:
-        if self._runs_exported("colour"):
-            return ExportedEncoder(self._spec.encoder, self._hashes, self._read)
-        from wordsight.transforms.encoders.torch_encoder import STREAM_WEIGHTS, TorchEncoder
+        return self._loader("colour").images()
 
-        streams = {name: self._read(self._hashes[name]) for name in STREAM_WEIGHTS if name in self._hashes}
-        return TorchEncoder(self._spec.encoder, streams)
-
-    def _text(self) -> "ExportedTextEncoder | TorchTextEncoder":
-        if self._runs_exported("text"):
-            tensors = safetensors.numpy.load(self._read(self._hashes[graph_name("text")]))
-            if TOKENIZERS in tensors and not find_spec("tokenizers"):
-                raise WordsightError(f"{self._version}'s text encoder needs another library: pip install tokenizers")
-            return ExportedTextEncoder(tensors)
-        from wordsight.transforms.encoders.texts import TorchTextEncoder
-
-        return TorchTextEncoder(self._spec.encoder, self._read(self._hashes["text"]))
+    def _text(self) -> Any:
+        return self._loader("text").text()
 
     def _fusion(self) -> Fusion:
         return Fusion(self._read(self._hashes["fusion"]), self._spec.fusion_output or "")
 
-    def _runs_exported(self, network: str) -> bool:
+    def _loader(self, network: str) -> Loader:
         has_torch = find_spec("torch") is not None and find_spec("transformers") is not None
-        if graph_name(network) in self._hashes:
-            return not (has_torch and _has_gpu())
-        if not has_torch:
+        loader = Loader(self._spec.encoder, self._hashes, self._read, has_gpu=has_torch and _has_gpu())
+        if loader.needs_torch(network) and not has_torch:
             raise WordsightError(
                 f"{self._version} has no exported networks, so it needs the full install of wordsight, with torch; "
                 "a new `wordsight run` exports them, given encoder.precision=float32 if there are fusion layers"
             )
-        return False
+        return loader
 
 
 @lru_cache(1)
