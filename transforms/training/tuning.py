@@ -22,7 +22,7 @@ from wordsight.transforms.training.sampling import assign_folds, fold_count, som
 LEVELS = (0.025, 0.05, 0.1, 0.15, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8)
 UNTUNED_LEVEL = 0.5
 # Levels whose F1 is within this of the best are as good as it.
-F1_NOISE = 0.005
+F1_NOISE = 0.002
 # A fit is judged on at most this many of a fold's objects.
 MOST_JUDGED = 500
 # A guess at what a process needs on a GPU, in bytes: for CUDA itself, for each feature of each row, and for each label.
