@@ -10,6 +10,7 @@ for variable in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):
 NAMES = (
     "solver",
     "ingest",
+    "extract",
     "stages",
     "full",
     "vocabulary",

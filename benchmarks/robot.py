@@ -10,10 +10,7 @@ from transformers import AutoModel, AutoTokenizer
 
 import wordsight
 from benchmarks import harness
-from wordsight.store import weights
 from wordsight.transforms.devices import half_precision
-from wordsight.transforms.encoders.torch_encoder import STREAM_WEIGHTS, TorchEncoder
-from wordsight.transforms.images.pixels import decode
 
 PEER, FRAMES, PHRASE = "google/siglip-base-patch16-224", 64, "the red apple"
 DTYPE = half_precision(torch.device("cpu"))
@@ -60,17 +57,7 @@ def report(model: wordsight.Model, data: Path) -> None:
         ):
             stock.vision_model(batch)
 
-    streams = {name: weights.read(model.store, model.record.weights[name]) for name in STREAM_WEIGHTS[:2]}
-    extractor, files = (
-        TorchEncoder(model.spec.encoder, streams),
-        [[path.read_bytes() for path in pair] for pair in pairs],
-    )
     peer = min(harness.best_of(1, lambda size=size: stock_images(FRAMES, size)) for size in (2, 4, 8, 16))
-    compare(
-        f"Extracting {FRAMES} frames",
-        harness.best_of(2, lambda: extractor.encode_all(files, lambda pair: decode(*pair))),
-        peer,
-    )
     compare(f"look at {FRAMES}", harness.best_of(2, lambda: model.look(pairs)), peer)
     for count in (1, 5):
         ours = harness.best_of(5, lambda n=count: model.look(pairs[:n]))
