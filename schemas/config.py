@@ -109,6 +109,13 @@ class Config(Section):
             blend=blend,
         )
 
+    def by_key(self) -> dict[str, Any]:
+        """Every setting, by its dotted key."""
+        found: dict[str, Any] = {}
+        for name, value in self:
+            found |= {f"{name}.{key}": inner for key, inner in value} if isinstance(value, Section) else {name: value}
+        return found
+
     def without_text(self) -> "Config":
         encoder = self.encoder.model_copy(update={"text": False})
         return self.model_copy(
@@ -138,10 +145,7 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def keys() -> list[str]:
     """Every key, dotted."""
-    found = []
-    for name, value in Config():
-        found += [f"{name}.{key}" for key, _ in value] if isinstance(value, Section) else [name]
-    return found
+    return list(Config().by_key())
 
 
 def preset(name: str) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """The tables that training reads, and the data sets that they make."""
 
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,7 @@ from wordsight.store.frames import Frame, Frames
 from wordsight.store.shards import to_rows
 from wordsight.store.store import Store, fingerprint
 from wordsight.store.tables import Table
-from wordsight.store.vectors import read_vectors, to_vectors
+from wordsight.store.vectors import read_some_vectors, read_vectors
 from wordsight.transforms.inputs.matching import USED
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ class Inputs:
         said, frames = list(self.said()), self.frames.all
         is_sampled = len(frames) > MOST_FRAMES and not every_frame
         by_id = {frame.frame_id: frame for frame in (self._sample(said) if is_sampled else frames)}
-        ids, vectors, has_depth = _read_some(features, by_id) if is_sampled else read_vectors(features)
+        ids, vectors, has_depth = read_some_vectors(features, by_id) if is_sampled else read_vectors(features)
         kept = [by_id[frame_id] for frame_id in ids]
         names = [(frame.frame_id, frame.object_id, frame.category) for frame in kept]
         data = make_dataset(self.config, names, vectors, has_depth, said, fused)
@@ -108,13 +108,3 @@ class Inputs:
         ):
             if match in USED:
                 yield object_id, frame_id, text
-
-
-def _read_some(features: Table, wanted: Collection[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
-    """`read_vectors` for some of the frames. It holds only one shard of the others at a time."""
-    parts = []
-    for shard in features.shards:
-        [part] = features.read_each([shard])
-        parts.append(part.filter(pa.array([name in wanted for name in part["frame_id"].to_pylist()], pa.bool_())))
-    rows = pa.concat_tables(parts)
-    return rows["frame_id"].to_pylist(), *to_vectors(rows)

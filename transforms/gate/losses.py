@@ -1,14 +1,13 @@
 """What a new version has lost of an earlier one's objects, frames, descriptions and words."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from wordsight.transforms.grounding.classifiers import Classifiers
 from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.sampling import among
 
 EXAMPLES = 3
 
@@ -44,11 +43,20 @@ def count_losses(old: Dataset, new: Dataset) -> list[Loss]:
     ]
 
 
+def counterparts(old: Sequence[tuple[str, str]], new: Sequence[tuple[str, str]]) -> list[int | None]:
+    """Where each old word is among the new ones. Each is a stem and a spelling, and either may change alone."""
+    by_stem = {stem: place for place, (stem, _) in enumerate(new)}
+    by_spelling = {spelling: place for place, (_, spelling) in enumerate(new)}
+    return [by_spelling.get(spelling, by_stem.get(stem)) for stem, spelling in old]
+
+
 def lost_words(old: Classifiers, new: Classifiers) -> Loss:
     """A word that rests on one object goes with that object, so only the others count."""
     supported = old.take(np.flatnonzero(old.objects >= 2))
-    kept = among(supported.stem, new.stem) | among(supported.word, new.word)
-    lost = supported.take(np.flatnonzero(~kept))
+    places = counterparts(
+        list(zip(supported.stem, supported.word, strict=True)), list(zip(new.stem, new.word, strict=True))
+    )
+    lost = supported.take([index for index, place in enumerate(places) if place is None])
     commonest_first = lost.word[np.argsort(-lost.descriptions, kind="stable")].tolist()
     return _loss(len(lost), len(supported), "words for two or more objects are no longer known", commonest_first)
 

@@ -4,11 +4,13 @@ A model learns little from a few wrong labels, so its scores notice them late. T
 tells a wrong description from a vague one, which suits every object equally.
 """
 
+from collections.abc import Mapping
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
-from wordsight.transforms.training.dataset import Dataset
-from wordsight.transforms.training.sampling import among
+from wordsight.transforms.training.corpus import Corpus, membership
 
 # A word that a smaller share of an object's descriptions use says almost nothing about it.
 FAINT_SHARE = 0.03
@@ -19,14 +21,21 @@ MARGIN = 1.8
 # An object with fewer descriptions has too few others to check one against.
 FEWEST_DESCRIPTIONS = 4
 CELLS_AT_ONCE = 4_000_000
+# Each description is compared with every object, so beyond this many objects a sample is checked.
+MOST_COMPARED = 3000
 
 
-def misplaced(data: Dataset, object_ids: list[str]) -> np.ndarray:
-    """For each description of these objects, whether another of them suits it far better."""
-    objects = np.flatnonzero(among(data.object_ids, object_ids))
-    members = data.by_object[objects]  # (objects, descriptions)
+class Suspect(NamedTuple):
+    row: int  # in the corpus
+    suits: int  # a place in `objects`
+    lead: float
+
+
+def misplaced(corpus: Corpus, objects: np.ndarray, kinds: np.ndarray) -> list[Suspect]:
+    """The descriptions of `objects`, which are sorted, that one of another kind suits far better."""
+    members = membership(corpus.objects, corpus.objects.max() + 1)[objects]  # (objects, descriptions)
     sizes = members.sum(1)
-    counts = members @ data.corpus.uses  # (objects, stems)
+    counts = members @ corpus.uses  # (objects, stems)
     # A word that is said of many objects, such as "small", tells less about any one of them.
     telling = sparse.diags_array(1 / (FAINT_SHARE + 2 * counts.sum(0) / sizes.sum()))
 
@@ -34,23 +43,24 @@ def misplaced(data: Dataset, object_ids: list[str]) -> np.ndarray:
     usual_shares = shares.multiply(shares >= USUAL_SHARE)
     affinities = (usual_shares @ telling).log1p()  # (objects, stems)
 
-    rows = np.flatnonzero(np.isin(data.corpus.objects, objects))
-    flags = []
+    rows = np.flatnonzero(np.isin(corpus.objects, objects))
+    suspects = []
     for block in np.array_split(rows, 1 + len(rows) * len(objects) // CELLS_AT_ONCE):
-        uses = data.corpus.uses[block]
-        owners = np.searchsorted(objects, data.corpus.objects[block])
+        uses = corpus.uses[block]
+        owners = np.searchsorted(objects, corpus.objects[block])
         suits = (uses @ affinities.T).toarray()  # (descriptions, objects)
-        suits[np.arange(len(block)), owners] = 0
+        suits[kinds[owners][:, None] == kinds] = 0
         # A description must not vouch for itself.
         others_using = counts[owners].multiply(uses) - uses
         suits_owner = (_shares(others_using, sizes[owners] - 1) @ telling).log1p().sum(1)
-        flags.append(suits.max(1, initial=0) - suits_owner > MARGIN)
-    return np.concatenate(flags)
+        leads = suits.max(1, initial=0) - suits_owner
+        suspects += [Suspect(block[i], suits[i].argmax(), leads[i]) for i in np.flatnonzero(leads > MARGIN)]
+    return suspects
 
 
-def well_described(data: Dataset) -> set[str]:
-    """The objects whose descriptions can be checked against each other."""
-    return set(data.object_ids[data.by_object.sum(1) >= FEWEST_DESCRIPTIONS])
+def well_described(descriptions: Mapping[str, int]) -> set[str]:
+    """The objects whose descriptions can be checked against each other, from how many each has."""
+    return {name for name, count in descriptions.items() if count >= FEWEST_DESCRIPTIONS}
 
 
 def _shares(counts: sparse.csr_array, totals: np.ndarray) -> sparse.csr_array:

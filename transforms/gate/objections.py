@@ -1,5 +1,6 @@
 """Weighing a new version's data and exam against an earlier version's."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -10,15 +11,13 @@ import numpy as np
 from wordsight.schemas.config import RegistryConfig
 from wordsight.transforms.gate.exam import Candidate, set_questions, sit
 from wordsight.transforms.gate.losses import count_losses, lost_words
-from wordsight.transforms.gate.misplaced import misplaced, well_described
+from wordsight.transforms.gate.misplaced import MOST_COMPARED, misplaced, well_described
 from wordsight.transforms.training.dataset import Dataset
 from wordsight.transforms.training.sampling import among, fold_count, some_objects
 
 # A change of fewer standard errors than this may be chance.
 STANDARD_ERRORS = 3
 FEWEST_SHARED_OBJECTS = 4
-# Each description is compared with every object, so beyond this many objects a sample is checked.
-MOST_COMPARED = 3000
 
 # Gives `function(shared, *task)` for each task, wherever it likes.
 Mapper = Callable[[Callable[..., Any], Any, Sequence[tuple[Any, ...]]], list[Any]]
@@ -80,14 +79,20 @@ def weigh(
 
 
 def _misplaced_share(old: Dataset, new: Dataset) -> Change | None:
-    in_both = among(old.object_ids, well_described(old) & well_described(new))
-    objects = old.object_ids[some_objects(old, in_both, MOST_COMPARED)].tolist()
-    if not objects:
+    checkable = [well_described(Counter(name for name, _ in data.said)) for data in (old, new)]
+    names = old.object_ids[some_objects(old, among(old.object_ids, set.intersection(*checkable)), MOST_COMPARED)]
+    if not len(names):
         return None
-    before, after = misplaced(old, objects), misplaced(new, objects)
+
+    def count(data: Dataset) -> tuple[int, int]:
+        """How many of those objects' descriptions are misplaced, and how many there are."""
+        objects = np.flatnonzero(among(data.object_ids, names))
+        return len(misplaced(data.corpus, objects, kinds=objects)), int(np.isin(data.corpus.objects, objects).sum())
+
+    (before, total_before), (after, total_after) = count(old), count(new)
     # Most descriptions are the same in both, so only the difference in the counts can be chance.
-    error = np.sqrt(abs(int(after.sum()) - int(before.sum()))) / len(after)
-    return Change(len(objects), float(before.mean()), float(after.mean()), float(error))
+    error = abs(after - before) ** 0.5 / total_after
+    return Change(len(names), before / total_before, after / total_after, error)
 
 
 def _exam(old: Candidate, new: Candidate, mapper: Mapper) -> Change | None:

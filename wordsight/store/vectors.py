@@ -1,6 +1,6 @@
 """The `features` table as arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -35,3 +35,13 @@ def read_vectors(table: Table) -> tuple[list[str], np.ndarray, np.ndarray]:
             vectors[rows], has_depth[rows] = to_vectors(part)
             ids += part["frame_id"].to_pylist()
     return ids, vectors, has_depth
+
+
+def read_some_vectors(features: Table, wanted: Collection[str]) -> tuple[list[str], np.ndarray, np.ndarray]:
+    """`read_vectors` for some of the frames. It holds only one shard of the others at a time."""
+    parts = []
+    for shard in features.shards:
+        [part] = features.read_each([shard])
+        parts.append(part.filter(pa.array([name in wanted for name in part["frame_id"].to_pylist()], pa.bool_())))
+    rows = pa.concat_tables(parts)
+    return rows["frame_id"].to_pylist(), *to_vectors(rows)

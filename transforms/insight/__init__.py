@@ -1,0 +1,1 @@
+"""What a version knows, how it differs from another, and what would help it most."""
