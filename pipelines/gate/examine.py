@@ -8,6 +8,8 @@ from wordsight.pipelines.job import Job
 from wordsight.pipelines.train.fit import chosen
 from wordsight.pipelines.train.inputs import Inputs
 from wordsight.pipelines.train.texts import build_texts, read_texts
+from wordsight.report.difference import compare
+from wordsight.report.reading import Reading
 from wordsight.schemas.records import Version
 from wordsight.schemas.runs import Comparison
 from wordsight.store import tables
@@ -34,11 +36,19 @@ def examine(job: Job, new: Version, old: Version) -> Review:
     shifts = find_shifts(old_inputs.frames, new_inputs.frames, job.config.encoder.focal_length, limits.max_loss)
 
     has_outgrown = len(later.data.said) >= OUTGROWN * len(earlier.data.said)
+    objections = [finding.sentence for finding in findings if finding.is_serious] + shifts
     return Review(
-        objections=[finding.sentence for finding in findings if finding.is_serious] + shifts,
+        objections=objections,
+        changes=_changes(store, old, new) if objections else [],
         is_better=has_outgrown or not findings,
         comparison=Comparison(model=old.model, **asdict(picks)) if picks else None,
     )
+
+
+def _changes(store: Store, old: Version, new: Version) -> list[str]:
+    sentences = compare(Reading(store, old), Reading(store, new)).sentences()
+    heading = f"What changed (`wordsight diff {old.model} {new.model}` has more):"
+    return [heading, *(f"  {sentence}" for sentence in sentences)]
 
 
 def _candidate(store: Store, version: Version, inputs: Inputs) -> Candidate:

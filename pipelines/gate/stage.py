@@ -7,7 +7,7 @@ from wordsight.store.publishing import Review
 from wordsight.store.store import fingerprint, now
 
 # Raise this when the same two versions would get another review.
-CODE = 2
+CODE = 3
 
 
 class KeptReview(Dated):

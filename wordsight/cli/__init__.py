@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import typer
 
-from wordsight.cli import ask, data, finding, manage, stages, teaching
+from wordsight.cli import ask, data, explain, finding, manage, stages, teaching
 from wordsight.cli.common import ERROR_PREFIX
 from wordsight.io.redact import redact, remember
 
@@ -29,6 +29,7 @@ for name, summary in stages.STAGES.items():
 for command in (
     *(stages.demo, stages.evaluate, data.fetch, data.sample),
     *(finding.find, ask.describe, ask.resolve, ask.search, teaching.teach, teaching.forget),
+    *(explain.advise, explain.words, explain.diff),
     *(manage.status, manage.models, manage.report, manage.promote, manage.rollback, manage.gc),
 ):
     app.command()(command)
@@ -85,11 +86,11 @@ def main() -> None:
             _abandon(stop.status, _STOPPED)
         if not isinstance(error, Exception):
             raise
-        from wordsight.store.runs import explain
+        from wordsight.store import runs
 
         if os.environ.get("WORDSIGHT_DEBUG"):
             traceback.print_exc()
-        _abandon(1, ERROR_PREFIX + (_needs_full_install(error) or explain(error)))
+        _abandon(1, ERROR_PREFIX + (_needs_full_install(error) or runs.explain(error)))
 
 
 def _needs_full_install(error: Exception) -> str | None:

@@ -16,6 +16,7 @@ class Review(Value):
     objections: list[str]  # each speaks of the earlier version as "it"
     is_better: bool  # whether later versions should be measured against the new one instead
     comparison: Comparison | None = None
+    changes: list[str] = []  # sentences that compare the two, given where there are objections
 
 
 Reviewer = Callable[[Version, Version], Review]  # takes the new version and the earlier one
@@ -69,22 +70,23 @@ def _judge(store: Store, pointer: Pointer | None, version: Version, result: Resu
 
     beside_current = beside_benchmark = review(version, registry.resolve(store, current))
     if beside_current.objections:
-        return _held(name, current, current, beside_current.objections, beside_current.comparison)
+        return _held(name, current, current, beside_current, beside_current.comparison)
     # Small steps each pass beside the current version, so they are also added up since the benchmark.
     benchmark = current
     if pointer.benchmark and pointer.benchmark != current and (best := registry.readable(store, pointer.benchmark)):
         benchmark, beside_benchmark = best.model, review(version, best)
     if beside_benchmark.objections:
         rival = f"{benchmark}, the best recent version"
-        return _held(name, current, rival, beside_benchmark.objections, beside_current.comparison)
+        return _held(name, current, rival, beside_benchmark, beside_current.comparison)
     benchmark = name if beside_benchmark.is_better else benchmark
     return Verdict(name, "published", f"Published {name}.", beside_current.comparison, benchmark)
 
 
-def _held(name: str, current: str, rival: str, objections: list[str], comparison: Comparison | None) -> Verdict:
+def _held(name: str, current: str, rival: str, review: Review, comparison: Comparison | None) -> Verdict:
     lines = [
         f"{name} is registered but not promoted, because it looks clearly worse than {rival}:",
-        *(f"- {objection}" for objection in objections),
+        *(f"- {objection}" for objection in review.objections),
+        *review.changes,
         f"`wordsight promote {name}` accepts it, and `wordsight promote {current}` declines it.",
     ]
     return Verdict(name, "held", "\n".join(lines), comparison)
