@@ -23,6 +23,25 @@ SCORE_NAMES = {
     "calibration_error": "Word calibration error",
 }
 
+# What each of them means, for a reader who has no manual.
+SCORE_MEANINGS = {
+    "top1": "How often the described object is ranked first, among one object of each category.",
+    "top1_known_kinds": "The same, where other objects of its category were trained on.",
+    "top1_new_kinds": "The same, where no object of its category was trained on.",
+    "top1_same_category": "How often it is ranked above other objects of its own category, which is harder.",
+    "mrr": "The mean of 1 for first place, 1/2 for second, 1/3 for third, and so on.",
+    "top1_of_5": "How often it is ranked first among five objects, as on a table.",
+    "right_acceptance": "How often a robot would answer with the right object, and no other.",
+    "refusal": "How often a robot would say that it sees no such thing. Lower is better.",
+    "false_acceptance": "How often something fits although the described object is not there. Lower is better.",
+    "precision": "Of the frames that a word is applied to, the share that people also used it for.",
+    "recall": "Of the frames that people used a word for, the share that it is applied to.",
+    "f1": "One number for precision and recall together. It is high only if both are.",
+    "average_precision": "How well a word ranks frames, whatever its threshold. It is 1 if all the right ones lead.",
+    "skill": "How much of the error of guessing each word's usual rate is removed. It is 1 for a perfect model.",
+    "calibration_error": "How far a word's probability is from how often people use it. Lower is better.",
+}
+
 
 class Spread(BaseModel):
     mean: float

@@ -14,7 +14,7 @@ from wordsight.transforms.training.sampling import overview
 # Examples come from this many frames, which bounds the report's size.
 SHOWN_FRAMES = 2000
 BEST_MATCHES = 4
-THUMBNAIL_SIDE = 64
+THUMBNAIL_SIDE = 112
 
 
 class Example(NamedTuple):
