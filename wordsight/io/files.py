@@ -7,7 +7,7 @@ import posixpath
 import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any, Literal, NamedTuple, TypeVar
 
 import fsspec
@@ -90,6 +90,12 @@ def stat(uri: URI) -> Stat | None:
             return None if os.path.isdir(path) else _local_stat(path)
         with explaining_denial(fs, "read", uri):
             info = fs.info(path)
+    except Denied:
+        # A policy for `folder/*` does not cover the folder's own name.
+        with suppress(PermissionError):
+            if any(s3.objects_under(fs, path)):
+                return None
+        raise
     except FileNotFoundError:
         raise WordsightError(f"{redact(os.fspath(uri))}: no such file or folder") from None
     return None if info["type"] == "directory" else _remote_stat(info)
@@ -167,15 +173,12 @@ def walk(uri: URI, keep: Callable[[str], bool] = _every_file, large: bool = Fals
                 stats[path] = _remote_stat(info)
         return stats
 
-    def kept_under(folder: str) -> dict[str, Stat]:
-        return kept(fs.find(folder, detail=True, withdirs=False).values())
-
     with explaining_denial(fs, "list", uri):
         if not large or "s3" not in fs.protocol:
-            return kept_under(root)
+            return kept(fs.find(root, detail=True, withdirs=False).values())
         top_files, folders = s3.split_listing(fs, root)
         found = kept(top_files)
-        for stats in concurrently(kept_under, folders, FOLDERS_LISTED_AT_ONCE):
+        for stats in concurrently(lambda folder: kept(s3.objects_under(fs, folder)), folders, FOLDERS_LISTED_AT_ONCE):
             found |= stats
     return found
 

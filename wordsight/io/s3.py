@@ -1,8 +1,8 @@
 """What S3 needs beyond fsspec's defaults."""
 
 import os
+from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime
 from functools import cache
 from typing import Any
 from urllib.parse import unquote
@@ -16,8 +16,8 @@ SCHEMES = ("s3://", "s3a://")
 # Past this many folders, a request for each costs more than paging through them all.
 MOST_FOLDERS = 500
 # The tags of an object in a listing.
-_CONTENTS, _KEY, _SIZE, _ETAG, _MODIFIED = (
-    "{http://s3.amazonaws.com/doc/2006-03-01/}" + name for name in ("Contents", "Key", "Size", "ETag", "LastModified")
+_CONTENTS, _KEY, _SIZE, _ETAG = (
+    "{http://s3.amazonaws.com/doc/2006-03-01/}" + name for name in ("Contents", "Key", "Size", "ETag")
 )
 
 
@@ -74,6 +74,19 @@ def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
     return [info for info in top if info["type"] == "file"], folders
 
 
+def objects_under(fs: Any, folder: str) -> Iterator[dict[str, Any]]:
+    """What `fs.find` gives, without its work on each object's parent folders. s3fs still retries each page."""
+    bucket, key, _ = fs.split_path(folder)
+    request = {"Bucket": bucket, "Prefix": f"{key}/" if key else "", **fs.req_kw}
+    while True:
+        page = fs.call_s3("list_objects_v2", **request)
+        for each in page.get("Contents", []):
+            yield each | {"name": f"{bucket}/{each['Key']}", "size": each["Size"]}
+        if not page.get("IsTruncated"):
+            return
+        request["ContinuationToken"] = page["NextContinuationToken"]
+
+
 def _parse_objects(response_dict: dict[str, Any], customized_response_dict: dict[str, Any], **_: Any) -> None:
     """Takes the objects out of a listing's page before botocore parses it, which is most of a listing's time.
 
@@ -90,9 +103,4 @@ def _parse_objects(response_dict: dict[str, Any], customized_response_dict: dict
 
 def _details(element: ElementTree.Element) -> dict[str, Any]:
     texts = {child.tag: child.text or "" for child in element}
-    return {
-        "Key": texts[_KEY],
-        "Size": int(texts[_SIZE]),
-        "ETag": texts[_ETAG],
-        "LastModified": datetime.fromisoformat(texts[_MODIFIED]),
-    }
+    return {"Key": texts[_KEY], "Size": int(texts[_SIZE]), "ETag": texts[_ETAG]}
