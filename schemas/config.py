@@ -116,11 +116,12 @@ class Config(Section):
             found |= {f"{name}.{key}": inner for key, inner in value} if isinstance(value, Section) else {name: value}
         return found
 
+    def with_encoder(self, **settings: Any) -> "Config":
+        return self.model_copy(update={"encoder": self.encoder.model_copy(update=settings)})
+
     def without_text(self) -> "Config":
-        encoder = self.encoder.model_copy(update={"text": False})
-        return self.model_copy(
-            update={"encoder": encoder, "train": self.train.model_copy(update={"text_weight": (0.0,)})}
-        )
+        train = self.train.model_copy(update={"text_weight": (0.0,)})
+        return self.with_encoder(text=False).model_copy(update={"train": train})
 
 
 # The fields' own defaults are the `fast` preset. A record leaves out the later settings while they are at those.

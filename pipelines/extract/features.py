@@ -14,7 +14,7 @@ from wordsight.store.tables import Table
 
 
 class FeatureFacts(Value):
-    encoder: str  # equal for equal vectors from equal pixels
+    encoder: str  # equal for equal vectors from equal pixels, apart from rounding
 
 
 def encode(job: Job, frames: Frames, hashes: dict[str, str], graphs: dict[str, str]) -> tuple[Table, ExtractStage]:

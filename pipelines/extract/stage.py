@@ -24,14 +24,17 @@ class Extracted:
 
 
 def usable_config(job: Job) -> Config:
-    """The configuration without a text encoder, unless the model has one and the recipe can use it."""
+    """The configuration without a text encoder, unless the model has one and the recipe can use it.
+
+    Fusion layers magnify rounding, so with them a GPU and a robot's CPU agree only in float32.
+    """
     config, encoder = job.config, job.config.encoder
-    can_use_text = encoder.text and config.fusion.streams == "none" and config.train.recipe == "shares"
-    return (
-        config
-        if can_use_text and weights.text_side(job.store, encoder.model, encoder.revision)
-        else config.without_text()
-    )
+    if config.fusion.streams != "none":
+        return config.with_encoder(precision="float32").without_text()
+    can_use_text = encoder.text and config.train.recipe == "shares"
+    if can_use_text and weights.text_side(job.store, encoder.model, encoder.revision):
+        return config
+    return config.without_text()
 
 
 def extract(job: Job, frames: Frames) -> Extracted:
@@ -49,7 +52,6 @@ def extract(job: Job, frames: Frames) -> Extracted:
 
 
 def _extract_with_fusion(job: Job, frames: Frames, hashes: dict[str, str]) -> Extracted:
-    encoder = job.config.encoder
     streams, summary = encode(job, frames, hashes, {})
     outputs, folders = streams, {"streams": streams.folder}
     if job.config.fusion.streams == "tuned":
@@ -59,7 +61,5 @@ def _extract_with_fusion(job: Job, frames: Frames, hashes: dict[str, str]) -> Ex
         summary = max(summary, second_pass, key=lambda each: each.computed)
     hashes["fusion"] = network.fit_layers(job, frames, outputs)
     features = network.fuse(job, outputs, hashes["fusion"])
-    # Fusion layers magnify rounding, so a version with them must be asked in the arithmetic that it was trained in.
-    if encoder.precision == "float32":
-        hashes |= export(job.store, encoder, hashes)
+    hashes |= export(job.store, job.config.encoder, hashes)
     return Extracted(features, streams, folders | {"features": features.folder}, hashes, summary)

@@ -78,7 +78,7 @@ class Network:
         if loader.needs_torch(network) and not has_torch:
             raise WordsightError(
                 f"{self._version} has no exported networks, so it needs the full install of wordsight, with torch; "
-                "a new `wordsight run` exports them, given encoder.precision=float32 if there are fusion layers"
+                "a new `wordsight run` exports them"
             )
         return loader
 
