@@ -143,6 +143,20 @@ def test_a_taught_phrase_is_one_word_whatever_grammar_it_holds():
     assert written(target) == "left over bits on the box left[mug]"
 
 
+@pytest.mark.parametrize(
+    ("text", "language", "unread"),
+    [
+        ("la taza de la izquierda", "es", ["izquierda"]),
+        ("die tasse neben der schüssel", "de", ["neben"]),
+        ("чашка слева", "ru", ["слева"]),
+        ("un palo derecho", "es", []),
+        ("die rechteckige dose", "de", []),
+    ],
+)
+def test_a_place_in_another_language_is_not_passed_over(text, language, unread):
+    assert parse(text, language).unread == unread
+
+
 def test_another_language_is_read_as_one_description():
     assert [target.words for target in parse("la taza que no es roja", "es").targets] == ["la taza que no es roja"]
 
