@@ -15,6 +15,7 @@ NAMES = (
     "full",
     "vocabulary",
     "accuracy",
+    "advice",
     "finding",
     "requests",
     "robot",

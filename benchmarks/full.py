@@ -2,33 +2,30 @@
 
 import os
 import time
+from functools import partial
 
+import numpy as np
 from joblib import Parallel, delayed
 
 from benchmarks import fullset, harness, latency
 from wordsight.io import files
+from wordsight.schemas.spec import EncoderSpec
+from wordsight.store import weights
+from wordsight.store.store import Store
+from wordsight.transforms.encoders.exported import ExportedEncoder
 
 
-def _bare_loop(seconds: float) -> float:
-    import torch
-
-    from wordsight.schemas.config import EncoderConfig
-    from wordsight.store.weights import from_hub
-    from wordsight.transforms.encoders.streams import bundle
-    from wordsight.transforms.encoders.torch_encoder import TorchEncoder
-
-    torch.set_num_threads(1)
-    stream = TorchEncoder(EncoderConfig(), {"pretrained": bundle(from_hub(EncoderConfig().model))}).colour
-    images, start, frames = torch.randint(256, (32, 112, 112, 3), dtype=torch.uint8), time.perf_counter(), 0
-    with torch.inference_mode():
-        while time.perf_counter() - start < seconds:
-            frames += len(stream(images)) / 2
+def _bare_loop(store: str, hashes: dict[str, str], seconds: float) -> float:
+    encoder = ExportedEncoder(EncoderSpec(), hashes, partial(weights.read, Store(store)), threads=1)
+    images, start, frames = list(np.zeros((8, 112, 112, 3), np.uint8)), time.perf_counter(), 0
+    while time.perf_counter() - start < seconds:
+        frames += len(encoder.run("colour", images)) / 2
     return frames / (time.perf_counter() - start)
 
 
-def bare_rate() -> float:
-    """Frames a second through the same model at the same precision, on every core, from tensors in memory."""
-    return sum(Parallel(-1)(delayed(_bare_loop)(10) for _ in range(os.cpu_count())))
+def bare_rate(store: str, hashes: dict[str, str]) -> float:
+    """Frames a second through the same model at the same precision, on every core, from arrays in memory."""
+    return sum(Parallel(-1)(delayed(_bare_loop)(store, hashes, 10) for _ in range(os.cpu_count())))
 
 
 def show(title: str, usage: harness.Usage, record: dict) -> None:
@@ -45,7 +42,7 @@ def staged(bench: harness.Bench, count: int, store: str, stages: tuple[str, ...]
         show(f"{count:,} loose frames, {stage} at {1000 * own / count:.2f} ms a frame", usage, record)
         total += own
         if stage == "extract":
-            bare = bare_rate()
+            bare = bare_rate(store, record["weights"])
             print(f"    {count / own:.1f} frames a second; a bare loop does {bare:.1f}: {count / own / bare:.0%}")
     return total, record
 

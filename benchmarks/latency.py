@@ -3,15 +3,15 @@
 import statistics
 import time
 import timeit
+from functools import partial
 
 import numpy as np
-import torch
 from PIL import Image
 
 import wordsight
 from benchmarks import harness
 from wordsight.store import weights
-from wordsight.transforms.encoders.torch_encoder import TorchEncoder
+from wordsight.transforms.encoders.exported import ExportedEncoder
 
 
 def median_ms(function, repeats: int = 30) -> float:
@@ -24,12 +24,9 @@ def run(bench: harness.Bench, store: str) -> None:
     arrays = [tuple(np.asarray(Image.open(path)) for path in pair) for pair in pairs]
     print(f"load: {median_ms(lambda: wordsight.load(store), 5):.0f} ms")
     model = wordsight.load(store)
-    stream = TorchEncoder(
-        model.spec.encoder, {"pretrained": weights.read(model.store, model.record.weights["pretrained"])}
-    ).colour
+    encoder = ExportedEncoder(model.spec.encoder, model.record.weights, partial(weights.read, model.store))
     for count in (1, 20, 100):
-        tensors = torch.randint(256, (2 * count, 112, 112, 3), dtype=torch.uint8).split(32)
-        forward = torch.inference_mode()(lambda tensors=tensors: list(map(stream, tensors)))
+        forward = partial(encoder.run, "colour", list(np.zeros((2 * count, 112, 112, 3), np.uint8)))
         calls = (forward, lambda n=count: model.look(arrays[:n]), lambda n=count: model.look(pairs[:n]))
         bare, seen, read = np.median([[median_ms(call, 1) for call in calls] for _ in range(3 + 40 // count)], axis=0)
         print(
@@ -53,6 +50,7 @@ def run(bench: harness.Bench, store: str) -> None:
 
     image, there = pairs[0][0], ["--store", store]
     commands = [["--help"], ["run", "--help"], ["status", *there], ["models", *there], ["gc", "--dry-run", *there]]
+    commands += [["advise", *there], ["words", *there], ["diff", "v1", "v1", *there]]
     commands += [["report", "--output", f"{bench.store()}/report.html", *there], ["search", "red mug", *there]]
     commands += [
         ["describe", image, *there],

@@ -2,6 +2,8 @@
 
 import http.client
 import json
+import os
+import shlex
 import subprocess
 import sys
 import threading
@@ -13,8 +15,10 @@ import boto3
 import pytest
 from fsspec.config import conf
 
-from tests.helpers import ROOT, save_image, write
+from infra.local import BIN
+from tests.helpers import FAST, QUICK, ROOT, save_image, write
 from tests.stores import Clock, Counter, image, night, teach, use_mean_colour
+from tests.test_docs import blocks
 from wordsight import WordsightError, load
 from wordsight.schemas.records import Dated
 from wordsight.store import aliases, lock, pointers, registry, weights
@@ -180,3 +184,21 @@ def test_get_object_alone_is_enough_to_load_look_and_search_without_credentials(
     assert answers == [1, 3, "weights"]
     assert "aliases/bo.json" in missing and "either it does not exist" in missing
     assert "s3:ListBucket" in listing and "no AWS credentials were found" in writing
+
+
+def test_the_nightly_walk_through_runs_with_its_own_policy_and_no_more(minio, tiny, tmp_path, monkeypatch):
+    page, client, name = (ROOT / "docs/walkthroughs.md").read_text(), boto3.client("s3"), uuid.uuid4().hex
+    [policy], [script] = (blocks(page.replace("my-bucket", name), language) for language in ("json", "bash"))
+    client.create_bucket(Bucket=name)
+    tiny.copy(f"s3://{name}/input", ["images", "descriptions.csv"])
+    policy = json.loads(policy)
+    policy["Statement"] = [rule | {"Principal": "*"} for rule in policy["Statement"]]
+    client.put_bucket_policy(Bucket=name, Policy=json.dumps(policy))
+
+    monkeypatch.setenv("FSSPEC_S3_ANON", "true")
+    monkeypatch.setenv("PATH", f"{BIN}:{os.environ['PATH']}")
+    script = script.replace("wordsight run", shlex.join(["wordsight", "run", FAST, *QUICK, *tiny.settings]))
+    first = subprocess.run(["sh", "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert first.returncode == 0 and "Published v1." in first.stdout and "Removed 0 files" in first.stdout, first.stderr
+    elsewhere = script.replace(f"{name}/store", f"{name}/input")
+    assert subprocess.run(["sh", "-c", elsewhere], cwd=tmp_path, capture_output=True).returncode == 1

@@ -5,7 +5,7 @@ tells a wrong description from a vague one, which suits every object equally.
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -18,6 +18,8 @@ FAINT_SHARE = 0.03
 USUAL_SHARE = 0.3
 # How much better, in log-odds, another object must suit a description. One name that is nearly its own will do.
 MARGIN = 1.8
+# Among few kinds no name tells that much, so this share of what one can tell will do.
+NEARLY = 0.9
 # An object with fewer descriptions has too few others to check one against.
 FEWEST_DESCRIPTIONS = 4
 CELLS_AT_ONCE = 4_000_000
@@ -36,8 +38,8 @@ def misplaced(corpus: Corpus, objects: np.ndarray, kinds: np.ndarray) -> list[Su
     members = membership(corpus.objects, corpus.objects.max() + 1)[objects]  # (objects, descriptions)
     sizes = members.sum(1)
     counts = members @ corpus.uses  # (objects, stems)
-    # A word that is said of many objects, such as "small", tells less about any one of them.
-    telling = sparse.diags_array(1 / (FAINT_SHARE + 2 * counts.sum(0) / sizes.sum()))
+    telling = sparse.diags_array(_telling(counts.sum(0) / sizes.sum()))
+    margin = min(MARGIN, NEARLY * np.log1p(_telling(1 / len(np.unique(kinds)))))
 
     shares = _shares(counts, sizes)
     usual_shares = shares.multiply(shares >= USUAL_SHARE)
@@ -54,13 +56,18 @@ def misplaced(corpus: Corpus, objects: np.ndarray, kinds: np.ndarray) -> list[Su
         others_using = counts[owners].multiply(uses) - uses
         suits_owner = (_shares(others_using, sizes[owners] - 1) @ telling).log1p().sum(1)
         leads = suits.max(1, initial=0) - suits_owner
-        suspects += [Suspect(block[i], suits[i].argmax(), leads[i]) for i in np.flatnonzero(leads > MARGIN)]
+        suspects += [Suspect(block[i], suits[i].argmax(), leads[i]) for i in np.flatnonzero(leads > margin)]
     return suspects
 
 
 def well_described(descriptions: Mapping[str, int]) -> set[str]:
     """The objects whose descriptions can be checked against each other, from how many each has."""
     return {name for name, count in descriptions.items() if count >= FEWEST_DESCRIPTIONS}
+
+
+def _telling(overall_share: Any) -> Any:
+    """A word that is said of many objects, such as "small", tells less about any one of them."""
+    return 1 / (FAINT_SHARE + 2 * overall_share)
 
 
 def _shares(counts: sparse.csr_array, totals: np.ndarray) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass
+from statistics import median
 
 import numpy as np
 
@@ -21,6 +22,7 @@ NOTABLE_DESCRIPTIONS = 0.012  # that seem wrong
 NOTABLE_VIEWS = 0.005  # that seem wrong
 FEWEST_DESCRIPTIONS = 2  # for an object to be an example of any word
 COMMON_WORD = 5  # descriptions
+FAR_BELOW = 0.2  # the usual share of contests that an object wins
 SEED = [0]
 
 
@@ -114,10 +116,15 @@ def unsuitable_descriptions(contents: Contents, tokeniser: Tokeniser) -> Advice:
 
 def unrecognised_objects(wins: dict[str, float]) -> Advice:
     """For objects whose descriptions agree with each other, but not with the images. `wins` is from `rivals`."""
+    usual = median(wins.values() or [0])
     worst_first = sorted(wins.items(), key=lambda item: item[1])
-    cases = [Case(name, f"it beats a rival {share:.0%} of the time") for name, share in worst_first if share < 0.5]
-    finding = "objects lose to most others when the model, which was not trained on them, is given their descriptions."
-    action = "Check that these objects' descriptions were written for their images."
+    cases = [
+        Case(name, f"it beats a rival {share:.0%} of the time, where {usual:.0%} is usual")
+        for name, share in worst_first
+        if share < usual - FAR_BELOW
+    ]
+    finding = "objects are often not picked out by their own descriptions, when they are held out."
+    action = "Check that their descriptions were written for their images. If so, add other objects like them."
     return _advice("unrecognised_objects", cases, len(wins), NOTABLE_DESCRIPTIONS, finding, action)
 
 

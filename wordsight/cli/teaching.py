@@ -17,7 +17,7 @@ def teach(
     user: Annotated[
         str, Option("--user", "--alias", metavar="NAME", help="Whose word it is; also the new version's alias.")
     ],
-    replace: Annotated[bool, Option("--replace", help="Forget the word's earlier images.")] = False,
+    replace: Annotated[bool, Option("--replace", help="Start the word afresh, without its earlier images.")] = False,
     counter: Annotated[
         list[str] | None, Option(metavar="IMAGE", help="Something that the word does not mean. May be repeated.")
     ] = None,
