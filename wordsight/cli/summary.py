@@ -144,7 +144,8 @@ def _show_held_out(model: str, result: "HeldOutScores | None") -> None:
         _show_scores(result, result.scores)
         splits = "The input's own split" if result.fixed_split else f"{result.folds} folds"
         over = f"{result.repeats} repeats" if result.repeats > 1 else "folds"
-        say(f"{splits}; ± is over {over}. {result.untested_words:,} words could not be tested.")
+        spread = "" if result.scores["top1"].std is None else f"; ± is over {over}"
+        say(f"{splits}{spread}. {result.untested_words:,} words could not be tested.")
 
 
 def _show_scores(result: "HeldOutScores", names: Container[str]) -> None:
