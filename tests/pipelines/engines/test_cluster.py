@@ -10,7 +10,6 @@ from importlib.metadata import version
 
 import jsonschema
 import pytest
-import ray
 import yaml
 
 from infra import local
@@ -42,7 +41,7 @@ def strict_schema(data, name):
 def test_the_manifests_meet_kuberays_definitions(manifests, data):
     job, schema = manifests["RayJob", "wordsight"], strict_schema(data, "rayjobs")
     jsonschema.validate(job, schema)
-    assert job["spec"]["rayClusterSpec"]["rayVersion"] == ray.__version__
+    assert job["spec"]["rayClusterSpec"]["rayVersion"] == version("ray")
     with pytest.raises(jsonschema.ValidationError, match="replica"):
         jsonschema.validate(json.loads(json.dumps(job).replace('"replicas"', '"replica"')), schema)
 
