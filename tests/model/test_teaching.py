@@ -15,7 +15,7 @@ from wordsight.transforms.training.teaching import _logistic_regression
 def test_a_taught_phrase_belongs_to_its_user_and_changes_no_other_word(trained, place):
     store = trained.copy(place, ["store"]).store
     base = wordsight.load(store)
-    ana = base.teach("My meds", [view(MEDS, 1), view(MEDS, 2)], user="ana")
+    ana = base.teach("My meds", [view(MEDS, seed) for seed in range(3)], user="ana")
     bo = base.teach("../=zorp", [view(SOLIDS[3], 1)], user="bo")
     ana = ana.teach("blicket", [view(SOLIDS[2], 1)], user="ana")
 
