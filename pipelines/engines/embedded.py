@@ -1,6 +1,6 @@
 """A Ray for one run, on this machine. A process of its own starts it, so that the driver can read its input meanwhile.
 
-That process stops Ray when its standard input closes, which happens however the driver ends.
+If the driver is killed, that process finds its standard input closed, and stops Ray.
 """
 
 import logging
@@ -15,7 +15,7 @@ from contextlib import ExitStack, contextmanager, redirect_stdout
 from functools import cached_property
 from pathlib import Path
 
-from wordsight.io.processes import end_descendants
+from wordsight.io.processes import end_tree
 from wordsight.pipelines.engines.workers import REAL_HOME
 from wordsight.schemas.errors import WordsightError
 
@@ -55,6 +55,8 @@ class EmbeddedRay(ExitStack):
                 text=True,
             )
         )
+        # Nothing of Ray's outlives the run, and asking its processes to stop would take seconds.
+        self.callback(end_tree, self._keeper.pid)
 
     @cached_property
     def address(self) -> str:
@@ -80,8 +82,7 @@ def _keep() -> None:
         )
     print(started.address_info["gcs_address"], flush=True)
     sys.stdin.read()
-    # Nothing of Ray's outlives the run, and stopping its processes one by one would take seconds.
-    end_descendants()
+    end_tree()
     os._exit(0)
 
 

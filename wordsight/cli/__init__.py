@@ -103,11 +103,9 @@ def _needs_full_install(error: Exception) -> str | None:
 
 def _abandon(status: int, message: str) -> None:
     """Leave without waiting for threads that are still at work. Every write is atomic, so none is left half done."""
-    import psutil
-
-    from wordsight.io.processes import end_descendants
+    from wordsight.io.processes import end_tree
 
     print(message, file=sys.stderr, flush=True)
-    psutil.wait_procs(end_descendants(), timeout=3)
+    end_tree()
     sys.stdout.flush()
     os._exit(status)

@@ -1,14 +1,16 @@
-"""Ending the processes that this one started."""
+"""Ending processes that this one started."""
 
+import os
 from contextlib import suppress
 
 import psutil
 
 
-def end_descendants() -> list[psutil.Process]:
-    """Kill them all, and give them."""
-    descendants = psutil.Process().children(recursive=True)
-    for process in descendants:
+def end_tree(pid: int | None = None) -> None:
+    """Kill a process and all that it started, and wait for them. By default, kill all that this process started."""
+    root = psutil.Process(pid)
+    doomed = [process for process in [root, *root.children(recursive=True)] if process.pid != os.getpid()]
+    for process in doomed:
         with suppress(psutil.Error):
             process.kill()
-    return descendants
+    psutil.wait_procs(doomed, timeout=3)
