@@ -59,7 +59,8 @@ def run(bench: harness.Bench) -> None:
         "UW": wordsight.load(uw_store),
     }
     for name, model in models.items():
-        print(f"{name}: {grounding.held_out(model, as_a_robot_too=True)}\n    {model.record.held_out}", flush=True)
+        print(f"{name}: {grounding.held_out(model)}\n    {model.record.held_out}", flush=True)
+    print(f"UW fitted in float32, and asked in float32 and in 8 bits: {grounding.across_arithmetic(models['UW'])}")
     for share in SHARES:
         print(f"UMBC with {share:.0%} of the descriptions: {grounding.held_out(models['UMBC'], share)}", flush=True)
     print(f"YCB scenes, trained on UW: {scenes.ycb(models['UW'], bench.data)}")

@@ -1,17 +1,22 @@
 """Picking an object from a real description, beside the zero-shot peers on the same scenes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 import wordsight
 from benchmarks import zero_shot
 from wordsight.pipelines.train.inputs import Inputs
+from wordsight.store import weights
+from wordsight.transforms.encoders.loading import Loader
 from wordsight.transforms.evaluation import heldout
-from wordsight.transforms.evaluation.picking import judge_of, pick
+from wordsight.transforms.evaluation.picking import Picks, judge_of, pick
 from wordsight.transforms.images.pixels import decode
 from wordsight.transforms.training.corpus import Corpus
 from wordsight.transforms.training.dataset import Dataset
+from wordsight.transforms.training.grounder import Grounder
 from wordsight.transforms.training.recipes import tokeniser_for
 from wordsight.transforms.training.sampling import assign_folds, fold_count
 from wordsight.transforms.training.texts import TextVectors
@@ -43,11 +48,8 @@ class Contest:
         return "{}; {}; chance {:.3f}; lead {:+.3f} ± {:.3f}".format(ours, peers, self.chance, *self.lead())
 
 
-def held_out(model: wordsight.Model, share: float = 1, as_a_robot_too: bool = False) -> Contest:
-    """Tune, fit and calibrate on `share` of the training objects' descriptions, and ask all of the others'.
-
-    A robot asks the same fits with the exported networks. Its scores' names begin with "robot_".
-    """
+def held_out(model: wordsight.Model, share: float = 1) -> Contest:
+    """Tune, fit and calibrate on `share` of the training objects' descriptions, and ask all of the others'."""
     peers = zero_shot.PEERS
     inputs = Inputs.of_version(model.store, model.record)
     data = inputs.for_folds()
@@ -55,37 +57,54 @@ def held_out(model: wordsight.Model, share: float = 1, as_a_robot_too: bool = Fa
     images = [decode(colours[frame], None, None).colour for frame in data.frame_ids]
     cosines = {peer: zero_shot.cosines(peer, data.corpus.texts, images) for peer in peers}
 
-    exported = _as_exported(model, inputs, data) if as_a_robot_too else None
-    taught = _with_share(data, share)
-    validator = Validator(taught)
-    trials = [validator.trial(0, setting) for setting in grid(data.config.train)]
     ours, theirs = [], {peer: [] for peer in peers}
-    for fold in range(fold_count(taught)):
-        rows, seed = np.flatnonzero(assign_folds(taught, 0)[data.objects] == fold), [data.config.seed, 0, fold]
-        _, grounder, _ = heldout.fit_fold(taught, 0, fold, trials)
+    for grounder, rows, seed in _folds(_with_share(data, share)):
         ours.append(pick(data, rows, judge_of(grounder.scorer(data), data, rows), seed))
-        if exported:
-            scores = pick(data, rows, judge_of(grounder.scorer(exported), exported, rows), seed).scores
-            ours[-1].scores.update({f"robot_{name}": values for name, values in scores.items()})
         for peer in peers:
             scores = cosines[peer][:, rows]
             theirs[peer].append(pick(data, rows, lambda i, s=scores: (s[i], s[i] - 2), seed).scores["top1"])
     return Contest(
         objects=np.concatenate([data.corpus.objects[picks.descriptions] for picks in ours]),
-        ours={name: np.concatenate([picks.scores[name] for picks in ours]) for name in ours[0].scores},
+        ours=_joined(ours),
         peers={peer: np.concatenate(folds) for peer, folds in theirs.items()},
         chance=float(np.mean([1 / picks.candidates for picks in ours])),
     )
 
 
-def _as_exported(model: wordsight.Model, inputs: Inputs, data: Dataset) -> Dataset:
+def across_arithmetic(model: wordsight.Model) -> dict[str, tuple[float, float]]:
+    """Each held-out score of fits on float32 vectors: when asked in float32, and when asked with the 8-bit exports."""
+    inputs = Inputs.of_version(model.store, model.record)
+    rounded = inputs.for_folds()
+    exact = _in_float32(model, inputs, rounded)
+    folds = list(_folds(exact))
+    before, after = (
+        _joined([pick(data, rows, judge_of(grounder.scorer(data), data, rows), seed) for grounder, rows, seed in folds])
+        for data in (exact, rounded)
+    )
+    return {name: (float(before[name].mean()), float(after[name].mean())) for name in before}
+
+
+def _folds(data: Dataset) -> Iterator[tuple[Grounder, np.ndarray, list[int]]]:
+    """Each fold's fit, the rows that it has not seen, and the seed of their scenes."""
+    validator = Validator(data)
+    trials = [validator.trial(0, setting) for setting in grid(data.config.train)]
+    for fold in range(fold_count(data)):
+        _, grounder, _ = heldout.fit_fold(data, 0, fold, trials)
+        yield grounder, np.flatnonzero(assign_folds(data, 0)[data.objects] == fold), [data.config.seed, 0, fold]
+
+
+def _joined(folds: list[Picks]) -> dict[str, np.ndarray]:
+    return {name: np.concatenate([picks.scores[name] for picks in folds]) for name in folds[0].scores}
+
+
+def _in_float32(model: wordsight.Model, inputs: Inputs, data: Dataset) -> Dataset:
+    spec = model.spec.encoder.model_copy(update={"precision": "float32"})
+    in_torch = Loader(spec, model.record.weights, partial(weights.read, model.store), has_gpu=True)
     roles = ["colour", "depth", "mask"]
-    frames = {frame.frame_id: decode(*files) for frame, files in inputs.frames.images(set(data.frame_ids), roles)}
-    vectors, _ = model.network.encode([frames[frame] for frame in data.frame_ids])
-    tokeniser = tokeniser_for(data.config)
-    denied = {word.spelling for text in data.corpus.texts for word in tokeniser.words(text) if word.negated}
-    texts = sorted({*map(tokeniser.asserted_text, data.corpus.texts), *denied})
-    return replace(data, vectors=vectors, texts=TextVectors(texts, np.array(list(map(model.network.embed, texts)))))
+    frames = {frame.frame_id: files for frame, files in inputs.frames.images(set(data.frame_ids), roles)}
+    vectors, _ = in_torch.images().encode_all(data.frame_ids, lambda frame: decode(*frames[frame]))
+    texts = data.texts.texts
+    return replace(data, vectors=vectors, texts=TextVectors(texts, in_torch.text().encode(texts)))
 
 
 def _with_share(data: Dataset, share: float) -> Dataset:

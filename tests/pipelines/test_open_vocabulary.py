@@ -45,12 +45,18 @@ def test_held_out_scores(name, top1, f1, request):
 
 
 @pytest.mark.parametrize("name", ["on_uw", "on_umbc"])
-def test_held_out_beside_zero_shot_and_with_a_robots_arithmetic(name, request):
-    contest = grounding.held_out(request.getfixturevalue(name), as_a_robot_too=True)
+def test_held_out_beside_zero_shot(name, request):
+    contest = grounding.held_out(request.getfixturevalue(name))
     assert_no_lower_than_zero_shot(contest)
     assert name == "on_uw" or contest.lead()[0] >= 0
-    for score in ("top1", "right_acceptance", "false_acceptance"):
-        assert contest.mean(f"robot_{score}") == pytest.approx(contest.mean(score), abs=0.01)
+
+
+def test_a_model_fitted_in_float32_is_as_good_with_a_robots_arithmetic(on_uw):
+    print(scores := grounding.across_arithmetic(on_uw))
+    assert any(exact != rounded for exact, rounded in scores.values())
+    for name in ("top1", "right_acceptance", "false_acceptance"):
+        exact, rounded = scores[name]
+        assert rounded == pytest.approx(exact, abs=0.01)
 
 
 def test_in_cluttered_scenes_from_another_camera(on_uw, data):
