@@ -16,7 +16,7 @@ from wordsight.store.frames import Frames
 from wordsight.store.shards import Shard, to_rows
 from wordsight.store.store import fingerprint, now
 from wordsight.store.tables import Table
-from wordsight.store.vectors import from_vectors, read_vectors, to_vectors
+from wordsight.store.vectors import from_vectors, read_some_vectors, to_vectors
 
 # Raise this when the same frames and settings would give other weights.
 CODE = 1
@@ -33,7 +33,7 @@ def tune_streams(job: Job, frames: Frames, outputs: Table, pretrained: str) -> d
     @cache
     def tune_both() -> dict[str, bytes]:
         job.must_compute("extract")
-        tasks = [(config, pretrained, name, key) for name, key in keys.items()]
+        tasks = [(config, pretrained, name, key, frames.kept_out) for name, key in keys.items()]
         return dict(
             zip(STREAMS, job.cluster.map("Fine-tuning streams", _tune_stream, frames.table, tasks), strict=True)
         )
@@ -44,7 +44,7 @@ def tune_streams(job: Job, frames: Frames, outputs: Table, pretrained: str) -> d
     return {name: weights.remembered(job.store, key, partial(tuned, name)) for name, key in keys.items()}
 
 
-def _tune_stream(frames: Table, config: Config, pretrained: str, name: str, key: str) -> bytes:
+def _tune_stream(frames: Table, config: Config, pretrained: str, name: str, key: str, kept_out: set[str]) -> bytes:
     """A checkpoint is kept after each epoch. A stream that has no images keeps its pretrained weights."""
     import safetensors.torch
 
@@ -53,6 +53,8 @@ def _tune_stream(frames: Table, config: Config, pretrained: str, name: str, key:
     from wordsight.transforms.images.pixels import Pixels, decode
 
     store, table = frames.store, frames.read()
+    if kept_out:
+        table = table.filter([frame_id not in kept_out for frame_id in table["frame_id"].to_pylist()])
     if name == "depth":
         table = table.filter(table["has_depth"]) if config.encoder.depth != "none" else table.slice(0, 0)
     classes = table["category"].fill_null(table["object_id"]).to_numpy()
@@ -74,12 +76,13 @@ def _tune_stream(frames: Table, config: Config, pretrained: str, name: str, key:
 
 
 def fit_layers(job: Job, frames: Frames, outputs: Table) -> str:
-    """The hash of the fusion layers, fitted on every frame."""
+    """The hash of the fusion layers, fitted on every frame that may be trained on."""
     config = job.config
 
     def fit() -> bytes:
         job.must_compute("extract")
-        classes = {frame.frame_id: frame.category or frame.object_id for frame in frames.all}
+        trainable = [frame for frame in frames.all if frame.frame_id not in frames.kept_out]
+        classes = {frame.frame_id: frame.category or frame.object_id for frame in trainable}
         [layers] = job.cluster.map("Fitting fusion layers", _fit_layers, outputs, [(classes, config)])
         return layers
 
@@ -92,7 +95,7 @@ def _fit_layers(outputs: Table, class_of: dict[str, str], config: Config) -> byt
     from wordsight.transforms.encoders.fusion import fit_fusion
     from wordsight.transforms.images.vector import VectorLayout
 
-    ids, vectors, has_depth = read_vectors(outputs)
+    ids, vectors, has_depth = read_some_vectors(outputs, class_of)
     classes = np.array([class_of[frame_id] for frame_id in ids])
     layout = VectorLayout.of_vectors(config.encoder, vectors.shape[1])
     return fit_fusion(vectors, has_depth, classes, layout, config.fusion, config.seed)

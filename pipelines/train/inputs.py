@@ -82,14 +82,12 @@ class Inputs:
         names = [(frame.frame_id, frame.object_id, frame.category) for frame in kept]
         data = make_dataset(self.config, names, vectors, has_depth, said, fused)
 
-        splits = np.array([frame.split or "train" for frame in kept])
-        # Splits with no `train` among them, such as `val` and `test` alone, leave nothing else to learn from.
-        is_split = "train" in splits and (splits != "train").any()
+        splits = np.array([frame.split or "train" for frame in kept]) if self.frames.kept_out else None
         others = Counter((frame.object_id, frame.has_depth) for frame in frames if frame.frame_id not in by_id)
         left_out = np.array([[others[name, False], others[name, True]] for name in data.object_ids]) if others else None
         texts = read_texts(self.texts) if self.texts else None
         pa.default_memory_pool().release_unused()  # or Arrow keeps as much again as it has read
-        return replace(data, texts=texts, splits=splits if is_split else None, left_out=left_out)
+        return replace(data, texts=texts, splits=splits, left_out=left_out)
 
     def _sample(self, said: list[tuple[str, str | None, str]]) -> list[Frame]:
         """Random views of each object in each split, and every frame that has descriptions of its own."""

@@ -41,6 +41,12 @@ class Frames:
     def all(self) -> list[Frame]:
         return [frame for frames in self.by_shard for frame in frames]
 
+    @cached_property
+    def kept_out(self) -> set[str]:
+        """The frames that a fixed split keeps from all training. It keeps none if that would leave none."""
+        ids = {frame.frame_id for frame in self.all if frame.split not in (None, "train")}
+        return ids if len(ids) < len(self.all) else set()
+
     def images(self, frame_ids: Collection[str], columns: list[str]) -> Iterator[tuple[Frame, list[Any]]]:
         """Those columns of those frames. Other columns, and shards with none of the frames, are not fetched."""
         frames_of = dict(zip(self.table.shards, self.by_shard, strict=True))
