@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.requests.grammar import JOINERS, VERBS, Grammar, Token, grammar_of
 from wordsight.transforms.requests.noun_phrases import Clause
-from wordsight.transforms.requests.places import places_in
+from wordsight.transforms.requests.refused import refused_in
 from wordsight.transforms.requests.tree import Referent, Request
 
 LONGEST_REQUEST = 1000  # characters
@@ -28,7 +28,7 @@ def parse(text: str, language: str = "en", find_taught: FindTaught | None = None
         raise WordsightError(f"the request has {len(text):,} characters; the limit is {LONGEST_REQUEST:,}")
     grammar = grammar_of(language)
     if grammar is None:
-        return Request([Referent(words=text, is_named=True)] if text.strip() else [], unread=places_in(text, language))
+        return Request([Referent(words=text, is_named=True)] if text.strip() else [], unread=refused_in(text, language))
     tokens = grammar.tokens(text)
     if find_taught and (taught := find_taught(text, [token.span for token in tokens if token.kind != "word"])):
         tokens = grammar.tokens(text, taught)
