@@ -42,6 +42,8 @@ def test_scores_stand_beside_chance_and_zero_shot(moved):
     held_out = moved.result["held_out"]
     for name in ("top1", "top1_known_kinds", "top1_same_category"):
         assert held_out["scores"][name]["mean"] > 1.2 * held_out["chance"][name] and name in held_out["zero_shot"]
+    page = read(f"{moved.store}/{moved.result['report']}").decode()
+    assert f"from your descriptions, is right {held_out['zero_shot']['top1']:.1%} of the time" in page
     assert {"right_acceptance", "refusal", "false_acceptance", "skill"} <= set(held_out["scores"])
 
 

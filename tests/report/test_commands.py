@@ -75,6 +75,7 @@ def test_diff_names_the_words_of_the_category_that_changed_first(umbc_night, cha
     assert "eggplant" in first and set(first) <= {"eggplant", "brinjal", "purple", "thing"}
 
 
+@pytest.mark.slow
 def test_advise_finds_two_objects_whose_images_were_swapped(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     ball, cone, aside = tmp_path / "images/ball/ball_1", tmp_path / "images/cone/cone_8", tmp_path / "aside"
@@ -123,13 +124,21 @@ def test_diff_of_descriptions_settings_and_a_taught_word(tiny, tmp_path):
     [word] = ask("diff", project.store, taught.record.base, taught.record.model)["words"]
     assert (word["word"], word["change"]) == ("my toy", "gained")
     assert ask("words", project.store, "--user", "ana")[0]["status"] == "taught"
+    for word in ("my toy", "red"):
+        earlier, taught = taught, taught.teach(word, [f"{project.root}/images/can/can_1/can_1_1_1_crop.png"], "ana")
+        [found] = ask("diff", project.store, earlier.version, taught.version)["words"]
+        assert (found["word"], found["change"]) == (word, "taught anew")
     with pytest.raises(WordsightError, match="has no version v9"):
         ask("diff", project.store, "v1", "v9")
 
 
 def test_they_read_a_released_store_and_write_nothing(tmp_path):
     shutil.unpack_archive(ROOT / "tests/store/released/format-1.zip", tmp_path)
-    store, before = tmp_path / "store", sorted(tmp_path.rglob("*"))
+
+    def files():
+        return {path: path.stat().st_mtime_ns for path in tmp_path.rglob("*")}
+
+    store, before = tmp_path / "store", files()
     assert ask("advise", store)["model"] == "v1" and "blue" in [each["word"] for each in ask("words", store)]
     assert [each["word"] for each in ask("diff", store, "v1", "v2")["words"]] == ["My meds"]
-    assert sorted(tmp_path.rglob("*")) == before
+    assert files() == before

@@ -1,5 +1,6 @@
 """The report, in a real browser."""
 
+import json
 import os
 import shutil
 from pathlib import Path
@@ -100,6 +101,26 @@ def test_an_unchanged_run_and_a_held_one(show, tiny, tmp_path):
     cli_here("promote", "v2", "--store", project.store)
     cli_here("report", "--store", project.store, "--output", tmp_path / "again.html")
     assert "v2 was the current model" in show(tmp_path / "again.html").inner_text("#standing")
+
+
+@pytest.mark.slow
+def test_a_quiet_night_keeps_the_comparison_and_outlasts_damage_to_what_it_does_not_need(tiny, tmp_path):
+    project, said = tiny.copy(tmp_path), tmp_path / "descriptions.csv"
+    whole = said.read_text()
+    said.write_text("".join(line for line in whole.splitlines(True) if not line.startswith("cone")))
+    project.run_here(status=3)
+    said.write_text(f"{whole}ball_1,a round thing\n")
+    assert all("Change from v1" in read(report_of(project)).decode() for _ in range(2))
+
+    for path in tmp_path.glob("store/work/*.json"):
+        if "advice" in json.loads(path.read_text()):
+            path.write_text("{")
+    record = json.loads((path := tmp_path / "store/models/v1/model.json").read_text())
+    record["config"]["train"]["from_a_later_release"] = 1
+    path.write_text(json.dumps(record))
+    assert (
+        "cannot be compared: configuration: unknown key train.from_a_later_release" in read(report_of(project)).decode()
+    )
 
 
 def test_a_version_with_no_score(show, tiny, tmp_path):

@@ -59,10 +59,10 @@ def most_helpful_first(advice: list[Advice]) -> list[Advice]:
 
 def lone_categories(contents: Contents, scores: HeldOutScores | None) -> Advice:
     sizes = Counter(contents.categories.values())
-    finding = "categories have only one object. When it is held out, nothing of its kind is left to learn from."
+    finding = "categories have only one object. When it is held out, none is left to learn or test its kind's words on."
     known, new = (scores.scores.get(name) if scores else None for name in ("top1_known_kinds", "top1_new_kinds"))
     if known and new:
-        finding += f" The model picks {new.mean:.1%} of such objects rightly, and {known.mean:.1%} of the others."
+        finding += f" The model is right on {new.mean:.1%} of objects of new kinds, and {known.mean:.1%} of the others."
     cases = [Case(name) for name, size in sorted(sizes.items()) if size == 1]
     action = "Add another object or two of each of these categories, with images and descriptions."
     return _advice("one_object_categories", cases, len(sizes), NOTABLE_GAP, finding, action)

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -34,6 +34,14 @@ class DataChange:
 
 
 @dataclass(frozen=True)
+class Regrouped:
+    """Of what both versions have."""
+
+    objects: int  # that are in another category
+    frames: int  # that are in another part of a fixed split
+
+
+@dataclass(frozen=True)
 class SettingChange:
     key: str
     before: Any
@@ -52,7 +60,7 @@ class ScoreChange:
 @dataclass(frozen=True)
 class WordChange:
     word: str
-    change: Literal["gained", "lost", "improved", "harmed", "used differently"]
+    change: Literal["gained", "lost", "taught anew", "improved", "harmed", "used differently"]
     descriptions_before: int
     descriptions_after: int
     f1_before: float | None
@@ -77,6 +85,17 @@ def data_changes(old: Contents, new: Contents) -> list[DataChange]:
         change("frames", Counter(old.views.values()), Counter(new.views.values())),
         change("descriptions", _said(old), _said(new)),
     ]
+
+
+def regrouped(old: Contents, new: Contents) -> Regrouped:
+    before, after = (
+        {view: each.splits.get(frame_id, "train") for frame_id, view in each.views.items()} for each in (old, new)
+    )
+    shared_objects = old.frame_counts.keys() & new.frame_counts.keys()
+    return Regrouped(
+        objects=sum(old.kind_of(name) != new.kind_of(name) for name in shared_objects),
+        frames=sum(before[view] != after[view] for view in before.keys() & after.keys()),
+    )
 
 
 def _said(contents: Contents) -> Counter[tuple[str, str]]:
@@ -119,8 +138,13 @@ def changed_uses(old: Contents, new: Contents, tokeniser: Tokeniser) -> Counter[
     return Counter(stem for _, stem in ((removed - added) + (added - removed)).elements())
 
 
-def word_changes(old: list[Entry], new: list[Entry], changed: Counter[str]) -> list[WordChange]:
-    """Words whose descriptions changed most come first. The scores of the others move only as a side effect."""
+def word_changes(
+    old: list[Entry], new: list[Entry], changed: Counter[str], retaught: Container[str] = ()
+) -> list[WordChange]:
+    """Words whose descriptions changed most come first. The scores of the others move only as a side effect.
+
+    `retaught` has the taught words whose images are not what they were.
+    """
     found = []
     for before, after in _pairs(old, new):
         entry = after or before
@@ -130,7 +154,10 @@ def word_changes(old: list[Entry], new: list[Entry], changed: Counter[str]) -> l
         moved = changed[entry.stem]
         share_moved = min(1, moved / max(*counts, 1))
         gain = 0.0 if f1s[0] is None or f1s[1] is None else (f1s[1] - f1s[0]) * math.sqrt(entry.support)
-        if change := _kind_of_change(before, after, gain, share_moved):
+        change = _kind_of_change(before, after, gain, share_moved)
+        if before and after and (before.taught != after.taught or after.word in retaught):
+            change = "taught anew" if after.taught else "used differently"
+        if change:
             # Many uses, and a large share of the word's own, make it typical of what changed.
             rank = (entry.taught, moved * share_moved, abs(gain), max(counts))
             found.append((rank, WordChange(entry.word, change, counts[0], counts[1], f1s[0], f1s[1], entry.support)))

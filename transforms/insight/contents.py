@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from statistics import median
 from typing import NamedTuple
@@ -45,6 +45,7 @@ class Contents:
     categories: dict[str, str]  # by object, for those that have one
     used: list[Description]
     without_images: list[Description]  # of objects that have no frame
+    splits: dict[str, str] = field(default_factory=dict)  # by frame id, if the input has a fixed split
 
     @cached_property
     def frame_counts(self) -> Counter[str]:

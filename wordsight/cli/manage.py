@@ -103,7 +103,7 @@ def report(
         raise WordsightError(f"no finished run of {name} is on record; run it again")
     fs, path = files.locate(output)
     fs.pipe_file(path, render(opened, run).encode())
-    say(f"Wrote {output}.")
+    say(f"Wrote {output}, about {name}, which {record.model} was taught on." if record.base else f"Wrote {output}.")
 
 
 def promote(

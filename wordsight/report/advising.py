@@ -35,11 +35,12 @@ def advise(reading: Reading) -> list[Advice]:
 
 def _wins(reading: Reading) -> dict[str, float]:
     """How often each held-out object beat a rival of another kind, for the objects that the model should recognise."""
-    kind_of = reading.contents.kind_of
+    kind_of, categories = reading.contents.kind_of, reading.contents.categories
     sizes = Counter(map(kind_of, reading.contents.description_counts))
     contests = defaultdict(list)
     for name, rival, wins in to_rows(reading.table("rivals").read()):
-        if kind_of(name) != kind_of(rival) and (reading.has_text or sizes[kind_of(name)] > 1):
+        is_new_kind = name in categories and sizes[kind_of(name)] == 1
+        if kind_of(name) != kind_of(rival) and (reading.has_text or not is_new_kind):
             contests[name].append(wins)
     return {name: fmean(wins) for name, wins in contests.items() if len(wins) >= FEWEST_RIVALS}
 

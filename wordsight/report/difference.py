@@ -7,10 +7,10 @@ from wordsight.report.reading import Reading
 from wordsight.schemas.config import configure
 from wordsight.schemas.records import Version
 from wordsight.transforms.insight import changes
-from wordsight.transforms.insight.changes import DataChange, ScoreChange, SettingChange, WordChange
+from wordsight.transforms.insight.changes import DataChange, Regrouped, ScoreChange, SettingChange, WordChange
 
 NAMED = 5  # categories or words in a sentence
-WORD_CHANGES = ("gained", "lost", "improved", "harmed")
+WORD_CHANGES = ("gained", "lost", "taught anew", "improved", "harmed")
 
 
 @dataclass(frozen=True)
@@ -18,22 +18,30 @@ class Difference:
     before: str
     after: str
     data: list[DataChange]
+    regrouped: Regrouped
     settings: list[SettingChange]
     scores: list[ScoreChange]
     words: list[WordChange]  # the most affected first
 
     def sentences(self) -> list[str]:
         """The whole in a few lines."""
-        data = [_data_sentence(change) for change in self.data if change.where]
         settings = [
             f"{change.key} went from {_shown(change.before)} to {_shown(change.after)}" for change in self.settings
         ]
         return [
-            *(data or ["The frames and the descriptions are the same."]),
+            *(self._data_sentences() or ["The frames and the descriptions are the same."]),
             f"Settings: {'; '.join(settings)}." if settings else "The settings are the same.",
             self._score_sentence(),
             *self._word_sentences(),
         ]
+
+    def _data_sentences(self) -> list[str]:
+        sentences = [_data_sentence(change) for change in self.data if change.where]
+        if self.regrouped.objects:
+            sentences.append(f"Objects that are now in another category: {self.regrouped.objects:,}.")
+        if self.regrouped.frames:
+            sentences.append(f"Frames that moved between training, validation and test: {self.regrouped.frames:,}.")
+        return sentences
 
     def _score_sentence(self) -> str:
         top1 = next((score for score in self.scores if score.name == "top1"), None)
@@ -43,7 +51,7 @@ class Difference:
         if top1.error is not None:
             verdict = "more than chance explains" if top1.clear else "within chance"
             sentence += f", which is {verdict} (the standard error is {100 * top1.error:.1f} points)"
-        if any(change.where for change in self.data):
+        if self._data_sentences():
             return f"{sentence}. Each was scored on its own data."
         return f"{sentence}."
 
@@ -59,13 +67,16 @@ class Difference:
 
 def compare(old: Reading, new: Reading) -> Difference:
     changed = changes.changed_uses(old.contents, new.contents, new.tokeniser)
+    earlier, later = old.version.lessons or {}, new.version.lessons or {}
+    retaught = {word for word, lessons in later.items() if lessons != earlier.get(word)}
     return Difference(
         before=old.version.model,
         after=new.version.model,
         data=changes.data_changes(old.contents, new.contents),
+        regrouped=changes.regrouped(old.contents, new.contents),
         settings=changes.setting_changes(_settings(old.version), _settings(new.version)),
         scores=changes.score_changes(old.version.held_out, new.version.held_out),
-        words=changes.word_changes(old.vocabulary, new.vocabulary, changed),
+        words=changes.word_changes(old.vocabulary, new.vocabulary, changed, retaught),
     )
 
 

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -11,17 +12,18 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from wordsight.report.advising import advise
 from wordsight.report.difference import compare
 from wordsight.report.reading import Reading
+from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.records import Dated, Version
 from wordsight.schemas.runs import Run
 from wordsight.schemas.scores import SCORE_MEANINGS, SCORE_NAMES, HeldOutScores
 from wordsight.store import aliases, registry
-from wordsight.store.store import Store, fingerprint, now
+from wordsight.store.store import Damaged, Store, fingerprint, now
 from wordsight.store.tables import Seal
 from wordsight.transforms.insight.advice import Advice
 from wordsight.transforms.insight.contents import Shape
 
 # Raise this when the same versions would give other findings.
-CODE = 1
+CODE = 2
 MAX_REJECTS = 200
 CASES_SHOWN = 12
 _HELD_OUT_SEAL = re.compile(r"held-out-[0-9a-f]+\.json")
@@ -78,18 +80,27 @@ def _findings(reading: Reading, run: Run, may_write: bool) -> Findings:
     store, version = reading.store, reading.version
     previous = _previous(store, version, run)
     path = f"work/{fingerprint('findings', CODE, version.model, version.key, previous and previous.model)}.json"
-    if kept := store.record(path, Findings):
-        return kept
+    with suppress(Damaged):
+        if kept := store.record(path, Findings):
+            return kept
     findings = Findings(
         created=now(),
         shape=reading.contents.shape(),
         advice=[replace(each, cases=each.cases[:CASES_SHOWN]) for each in advise(reading) if each.notable],
         previous=previous.model if previous else None,
-        changes=compare(Reading(store, previous), reading).sentences() if previous else [],
+        changes=_changes(Reading(store, previous), reading) if previous else [],
     )
     if may_write:
         store.save(path, findings)
     return findings
+
+
+def _changes(old: Reading, new: Reading) -> list[str]:
+    """An earlier version that cannot be read must not fail the run of a sound one."""
+    try:
+        return compare(old, new).sentences()
+    except WordsightError as error:
+        return [f"The two cannot be compared: {error}"]
 
 
 def _most_repeated(store: Store, version: Version) -> HeldOutScores | None:
@@ -102,6 +113,10 @@ def _most_repeated(store: Store, version: Version) -> HeldOutScores | None:
 def _previous(store: Store, version: Version, run: Run) -> Version | None:
     """The version that the gate compared it with, or else the latest before it that is still whole."""
     earlier = [other for other in registry.versions(store) if other.user is None and other.started < version.started]
-    compared = run.comparison.model if run.comparison else None
+    comparison = run.comparison
+    with suppress(Damaged):  # a run that found nothing new made no comparison of its own
+        if not comparison and (first := store.record(f"runs/{version.run}.json", Run)):
+            comparison = first.comparison
+    compared = comparison.model if comparison else None
     earlier.sort(key=lambda other: (other.model == compared, other.started), reverse=True)
     return next((other for other in earlier if registry.is_whole(store, other)), None)

@@ -42,11 +42,13 @@ class Reading:
     def contents(self) -> Contents:
         frames = Frames(self.table("frames")).all
         rows = to_rows(self.table("descriptions").read(["description_id", "object_id", "text", "match"]))
+        seen = {frame.object_id for frame in frames}
         return Contents(
             views={frame.frame_id: View(frame.object_id, frame.pixels) for frame in frames},
             categories={frame.object_id: frame.category for frame in frames if frame.category},
             used=[Description(*row) for *row, match in rows if match in USED],
-            without_images=[Description(*row) for *row, match in rows if match == "unmatched"],
+            without_images=[Description(*row) for *row, _ in rows if row[1] not in seen],
+            splits={frame.frame_id: frame.split for frame in frames if frame.split},
         )
 
     @cached_property

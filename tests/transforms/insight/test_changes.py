@@ -1,6 +1,7 @@
 """The differences between two versions, against sums by hand."""
 
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -23,6 +24,14 @@ def test_what_one_way_adds_the_other_removes_and_order_is_no_change(first, secon
     assert (there.added, there.removed, there.where) == (back.removed, back.added, back.where)
     assert len(first) + there.added - there.removed == len(second)
     assert not any(change.where for change in changes.data_changes(old, contents(OBJECTS, said=first[::-1])))
+
+
+def test_a_new_category_or_split_counts_only_for_what_both_versions_have():
+    old, new = contents(OBJECTS), contents([*OBJECTS, "hat_1"])
+    assert changes.regrouped(old, new) == changes.Regrouped(objects=0, frames=0)
+    splits = {"mug_1_0": "test", "mug_1_1": "train", "hat_1_0": "test"}
+    new = replace(new, categories=new.categories | {"mug_2": "cup"}, splits=splits)
+    assert changes.regrouped(old, new) == changes.Regrouped(objects=1, frames=1)
 
 
 def test_a_use_that_stays_with_its_object_has_not_changed():
