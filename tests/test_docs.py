@@ -74,9 +74,12 @@ def run_examples(text, folder):
 
 
 WITH_EXAMPLES = [page for page in PAGES if blocks(page.read_text(), "python") or blocks(page.read_text(), "sh")]
+THAT_TRAIN = ("walkthroughs.md", "understanding.md", "method.md")  # which take long with any preset
 
 
-@pytest.mark.parametrize("page", WITH_EXAMPLES, ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in WITH_EXAMPLES if page.name not in THAT_TRAIN], ids=lambda page: page.name
+)
 def test_examples_run_with_the_fast_preset(page, after_demo, tmp_path, monkeypatch):
     monkeypatch.setenv("WORDSIGHT_PRESET", "fast")
     run_examples(page.read_text(), shutil.copytree(after_demo, tmp_path / "docs"))

@@ -100,9 +100,8 @@ def test_a_robots_install_gives_the_same_answers_and_contacts_nothing(source, de
     assert "install wordsight in its place" in run(programs / "wordsight", "demo", "--folder", "other").stderr
 
 
-@pytest.mark.parametrize(
-    ("source", "preset"), [("wheel", "fast"), pytest.param("git", "default", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize(("source", "preset"), [("wheel", "fast"), ("git", "default")])
 def test_the_demo_runs_from_an_install_elsewhere(source, preset, tmp_path):
     """It also downloads its weights with no bar in its log."""
     installed(source, "", tmp_path)

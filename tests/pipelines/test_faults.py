@@ -71,6 +71,7 @@ def kill_at():
             orphan.kill()
 
 
+@pytest.mark.slow
 def test_a_run_killed_in_each_stage_continues_from_its_finished_work(tiny, tmp_path, kill_at):
     project = tiny.copy(tmp_path, INPUT)
     for milestone in ("tables/frames*", "tables/features*", "work"):
@@ -193,6 +194,7 @@ def test_storage_that_goes_down_is_retried_and_is_never_a_reject(tiny, minio, bu
     assert_same_tables(published(project.store), published(tiny.store))
 
 
+@pytest.mark.slow
 def test_asking_for_more_gpus_than_there_are_is_an_error(shapes, tmp_path):
     result = shapes.copy(tmp_path, INPUT).run("--set", "engine.gpus=99", status=1)
     assert "asks for 99 GPUs" in result.err

@@ -66,6 +66,7 @@ def test_pixels_that_changed_their_meaning_are_noticed(shapes, tmp_path, change,
     assert [reason in shift for shift in shifts] == [True] if reason else not shifts
 
 
+@pytest.mark.slow
 def test_depth_in_another_unit_is_held_until_it_is_accepted(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     rescale(2)(tmp_path / "images")

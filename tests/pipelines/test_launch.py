@@ -28,6 +28,7 @@ def run(project, **options):
     )
 
 
+@pytest.mark.slow
 def test_a_held_version_raises_with_its_record_and_the_caller_is_left_as_it_was(tiny, tmp_path, caplog):
     project = tiny.copy(tmp_path)
     lines = read(f"{project.root}/descriptions.csv").splitlines(keepends=True)

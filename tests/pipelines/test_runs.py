@@ -113,6 +113,7 @@ def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_stat
     assert project.run_here().json["outcome"] == "unchanged" and current(project.store)["model"] == "v1"
 
 
+@pytest.mark.slow
 def test_a_new_encoder_keeps_the_frames_and_what_was_taught(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     project.run_here()

@@ -186,6 +186,7 @@ def test_get_object_alone_is_enough_to_load_look_and_search_without_credentials(
     assert "s3:ListBucket" in listing and "no AWS credentials were found" in writing
 
 
+@pytest.mark.slow
 def test_the_nightly_walk_through_runs_with_its_own_policy_and_no_more(minio, tiny, tmp_path, monkeypatch):
     page, client, name = (ROOT / "docs/walkthroughs.md").read_text(), boto3.client("s3"), uuid.uuid4().hex
     [policy], [script] = (blocks(page.replace("my-bucket", name), language) for language in ("json", "bash"))

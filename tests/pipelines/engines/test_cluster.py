@@ -83,6 +83,7 @@ def test_the_image_finds_gkes_driver_and_matches_the_pinned_beam():
     assert f"apache/beam_python{python}_sdk:{beam} " in dockerfile and f"apache-beam[gcp]=={beam}'" in dockerfile
 
 
+@pytest.mark.slow
 def test_the_manifests_own_command_runs_as_a_ray_job_with_one_actor_on_each_gpu(manifests, tiny, bucket):
     project = tiny.copy(bucket, INPUT)
     places = (f"{bucket}/descriptions.csv", f"{bucket}/images", project.store)

@@ -41,6 +41,7 @@ def test_the_published_scorer_replays_the_recorded_run(data):
     assert recorded.replay(data / "uw/recorded-run") == pytest.approx([0.91, 0.62, 0.70], abs=0.02)
 
 
+@pytest.mark.slow
 def test_the_ceiling_of_the_published_scorer(data):
     assert recorded.ceiling(recorded.documents(data), 100)[2] == pytest.approx(0.697, abs=0.01)
 
@@ -110,7 +111,8 @@ def check_paper_run(data, store, *options):
         tables["classifiers"]["threshold"].to_pylist()
     ) == {0.5}
     model = load(store)
-    assert len(set(model.record.weights.values())) == 4
+    networks = ["pretrained", "colour", "depth", "fusion", "colour_graph", "depth_graph"]
+    assert len({model.record.weights[name] for name in networks}) == len(networks)
     stem = data / "uw/rgbd-dataset/apple/apple_1" / tables["features"]["frame_id"][0].as_py()
     scene = model.look([tuple(f"{stem}_{role}crop.png" for role in ("", "depth", "mask"))])
     np.testing.assert_allclose(scene.vectors[0], tables["features"]["vector"][0].as_py(), atol=0.02)
