@@ -95,6 +95,8 @@ def test_a_robots_install_gives_the_same_answers_and_contacts_nothing(source, de
     light, full = run(*traced, programs / "python", "-c", ROBOT, "ana"), run(sys.executable, "-c", ROBOT, "bo")
     assert light.stdout.startswith("[[0], [1], ") and light.stdout == full.stdout, light.stderr
     assert "AF_INET" not in (tmp_path / "calls").read_text()
+    scenes = ["evaluate", "--store", "wordsight-demo/store", "--scenes", "wordsight-demo/table"]
+    assert "Objects: found 5 of 5" in (scored := run(programs / "wordsight", *scenes)).stdout, scored.stderr
     old = run(programs / "wordsight", "describe", "--store", "old/store", "wordsight-demo/scene/small_red_box_crop.png")
     assert "needs the full install" in old.stderr
     assert "install wordsight in its place" in run(programs / "wordsight", "demo", "--folder", "other").stderr

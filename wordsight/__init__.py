@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from wordsight.transforms.answers.decision import Answer
     from wordsight.transforms.solver.estimator import BatchedLogisticRegression
 
-__version__ = "0.1.0"
+__version__ = "0.2.0.dev0"
 __all__ = [
     "Answer",
     "BatchedLogisticRegression",

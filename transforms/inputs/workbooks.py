@@ -3,8 +3,6 @@
 import io
 from typing import Any
 
-from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
-
 from wordsight.schemas.errors import WordsightError
 from wordsight.transforms.inputs.rows import HEADER_LINES, Contents, Needed, Row, column_name, has_columns
 
@@ -13,6 +11,8 @@ WORKBOOK_SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 
 def read_workbook(name: str, data: bytes, needed: Needed) -> Contents | None:
     """The rows of every visible sheet that has the needed columns, or None if no sheet has them."""
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum  # the light install lacks it
+
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         visible = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
