@@ -31,14 +31,16 @@ def count_losses(old: Dataset, new: Dataset) -> list[Loss]:
     def fall(before: Counter[str], after: Counter[str], what: str) -> Loss:
         total = sum(before[name] for name in remaining)
         lost = sum(max(before[name] - after[name], 0) for name in remaining)
-        return _loss(lost, total, f"{what} are gone")
+        return _loss(lost, total, what)
 
     return [
         _loss(len(gone), len(old.described_objects), "described objects are gone", gone),
-        fall(_frames(old), _frames(new), "frames of the remaining objects"),
-        fall(_frames_with_depth(old), _frames_with_depth(new), "frames with depth"),
-        fall(_descriptions(old), _descriptions(new), "descriptions of the remaining objects"),
-        fall(_characters(old), _characters(new), "characters in those descriptions"),
+        fall(_frames(old), _frames(new), "frames of the remaining objects are gone"),
+        fall(
+            _frames_with_depth(old), _frames_with_depth(new), "frames with depth are gone, or are now used without it"
+        ),
+        fall(_descriptions(old), _descriptions(new), "descriptions of the remaining objects are gone"),
+        fall(_characters(old), _characters(new), "characters in those descriptions are gone"),
         _moved(old, new, remaining),
     ]
 

@@ -6,10 +6,12 @@ from typing import Any
 from wordsight.report.reading import Reading
 from wordsight.schemas.config import configure
 from wordsight.schemas.records import Version
+from wordsight.schemas.scores import SCORE_NAMES
 from wordsight.transforms.insight import changes
 from wordsight.transforms.insight.changes import DataChange, Regrouped, ScoreChange, SettingChange, WordChange
 
 NAMED = 5  # categories or words in a sentence
+LARGE_MOVE = 0.05  # of a score
 WORD_CHANGES = ("gained", "lost", "taught anew", "improved", "harmed")
 
 
@@ -32,6 +34,7 @@ class Difference:
             *(self._data_sentences() or ["The frames and the descriptions are the same."]),
             f"Settings: {'; '.join(settings)}." if settings else "The settings are the same.",
             self._score_sentence(),
+            *self._other_score_sentences(),
             *self._word_sentences(),
         ]
 
@@ -54,6 +57,15 @@ class Difference:
         if self._data_sentences():
             return f"{sentence}. Each was scored on its own data."
         return f"{sentence}."
+
+    def _other_score_sentences(self) -> list[str]:
+        moved = [
+            f'"{SCORE_NAMES[score.name]}" went from {score.before:.3f} to {score.after:.3f}'
+            for score in sorted(self.scores, key=lambda score: -abs(score.after - score.before))
+            if score.name != "top1" and abs(score.after - score.before) >= LARGE_MOVE
+            if score.clear or score.error is None
+        ]
+        return [f"Of the other scores, {moved[0]}, which is the largest change."] if moved else []
 
     def _word_sentences(self) -> list[str]:
         if not self.words:

@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.transforms.insight.test_advice import contents
+from wordsight.report.difference import Difference
 from wordsight.schemas.scores import HeldOutScores
 from wordsight.transforms.insight import changes
 from wordsight.transforms.insight.vocabulary import Entry
@@ -50,6 +51,13 @@ def test_a_score_has_changed_if_it_moves_by_two_standard_errors(mean, std, error
 
     [change] = changes.score_changes(scores(0.8, 0.06), scores(mean, std))
     assert (change.error, change.clear) == (pytest.approx(error), clear)
+
+
+@pytest.mark.parametrize(("after", "error", "is_named"), [(0.7, None, True), (0.97, None, False), (0.7, 0.2, False)])
+def test_the_summary_names_another_score_that_moved_far_and_not_by_chance(after, error, is_named):
+    scores = [changes.ScoreChange("top1", 1, 1, error, False), changes.ScoreChange("f1", 1, after, error, False)]
+    sentences = Difference("v1", "v2", [], changes.Regrouped(0, 0), [], scores, []).sentences()
+    assert any(f'"Word F1" went from 1.000 to {after:.3f}' in each for each in sentences) == is_named
 
 
 def test_words_are_matched_by_stem_and_ranked_by_their_descriptions_before_their_scores():
