@@ -1,6 +1,6 @@
-"""Check and time the encoder and the solver on a GPU, on generated frames. It needs no Ray, Beam or model hub.
+"""Check and time the encoders and the solver on a GPU. It needs no Ray or Beam.
 
-    python -m benchmarks.gpu [DINOV2_FOLDER] [--frames N]
+    python -m benchmarks.gpu [--images FOLDER] [--frames N] [--seeded]
 
 Without a GPU it makes the same checks on the CPU. It exits with 1 if one fails.
 """
@@ -10,50 +10,77 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import median
 
 import numpy as np
 import torch
+import transformers
 
+from benchmarks.loader import Network, loader_rate
 from benchmarks.objective import objective
-from benchmarks.script import extract_rate
 from wordsight import BatchedLogisticRegression
 from wordsight.datasets.demo import write_set
-from wordsight.schemas.config import EncoderConfig
+from wordsight.schemas.config import EncoderConfig, preset
+from wordsight.store.weights import from_hub
 from wordsight.transforms.devices import best_device
 from wordsight.transforms.encoders.streams import bundle
 from wordsight.transforms.encoders.torch_encoder import TorchEncoder
-from wordsight.transforms.images.pixels import Pixels, decode
+from wordsight.transforms.images.pixels import decode
+from wordsight.transforms.images.prepare import prepare
 
 # The least cosine between a vector on any device and its float32 value on a CPU.
 TOLERANCE = 0.998
+CHECKED_FRAMES = 64
+# As an extraction actor gets them: a large set's usual shard, and two of those at once.
+SHARD, IN_HAND = 192, 2
+PASSES = 3
+Row = tuple[bytes, ...]  # a frame's colour, depth and mask files
 
 
-def read(path: Path) -> Pixels:
-    return decode(*(Path(str(path).replace("_crop", f"_{role}crop")).read_bytes() for role in ("", "depth", "mask")))
+def row_of(path: Path) -> Row:
+    return tuple(Path(str(path).replace("_crop", f"_{role}crop")).read_bytes() for role in ("", "depth", "mask"))
 
 
-def check_encoder(folder: Path, paths: list[Path], frames: int) -> bool:
-    weights, device = {"pretrained": bundle(folder)}, best_device()
-    exact = TorchEncoder(EncoderConfig(precision="float32"), weights, torch.device("cpu")).encode_all(paths, read)[0]
-    encoder, processes = TorchEncoder(EncoderConfig(), weights), os.cpu_count() if device.type == "cuda" else 0
+def encode(encoder: TorchEncoder, rows: list[Row]) -> np.ndarray:
+    processes = os.cpu_count() if encoder.device.type == "cuda" else 0
+    return encoder.encode_all(rows, lambda row: decode(*row), processes)[0]
 
-    def cosine(encoder: TorchEncoder, repeats: int = 1) -> float:
-        vectors = encoder.encode_all(paths * repeats, read, processes)[0][-len(paths) :]
-        return float(torch.cosine_similarity(torch.tensor(vectors), torch.tensor(exact)).min())
 
-    print(f"{encoder.dtype} on {device}: least cosine to float32 on the CPU {(least := cosine(encoder)):.5f}")
-    many, start = (paths * (1 + frames // len(paths)))[:frames], time.perf_counter()
-    encoder.encode_all(many, read, processes)
-    ours, peer = frames / (time.perf_counter() - start), extract_rate(many, 112, str(folder), device.type)
-    print(f"Encoding: {ours:.0f} frames a second, and a DataLoader {peer:.0f}: {ours / peer:.1f}x")
-    if device.type == "cuda":
-        torch.cuda.empty_cache()
-        torch.cuda.set_per_process_memory_fraction(2**30 / torch.cuda.get_device_properties(0).total_memory)
-        encoder.batch = 4096
-        least = min(least, cosine(encoder, 32))
-        print(f"With 1 GiB, a batch of 4096 shrank to {encoder.batch}")
-        torch.cuda.set_per_process_memory_fraction(1.0)
+def least_cosine(settings: EncoderConfig, weights: dict[str, bytes], rows: list[Row]) -> float:
+    exact = TorchEncoder(settings.model_copy(update={"precision": "float32"}), weights, torch.device("cpu"))
+    ours, frames = TorchEncoder(settings, weights), [prepare(decode(*row), settings) for row in rows]
+    cosines = []
+    for stream in ("colour", "depth"):
+        images = [getattr(frame, stream) for frame in frames]
+        cosines.append(torch.cosine_similarity(*(torch.tensor(each.run(stream, images)) for each in (exact, ours))))
+    return float(torch.cat(cosines).min())
+
+
+def rate(encoder: TorchEncoder, rows: list[Row]) -> float:
+    """Frames a second: the median of some passes, after one that starts the decoders."""
+    shards, rates = [rows[start : start + SHARD] for start in range(0, len(rows), SHARD)], []
+    with ThreadPoolExecutor(IN_HAND) as threads:
+        for _ in range(1 + PASSES):
+            start = time.perf_counter()
+            list(threads.map(lambda shard: encode(encoder, shard), shards))
+            rates.append(len(rows) / (time.perf_counter() - start))
+    return median(rates[1:])
+
+
+def check_encoder(name: str, colour: Path, depth: Path, paths: list[Path], frames: int) -> bool:
+    settings = EncoderConfig(**preset(name).get("encoder", {}))
+    weights = {"pretrained": bundle(colour), "depth_pretrained": bundle(depth)}
+    rows = [row_of(path) for path in paths]
+    least = least_cosine(settings, weights, rows[:: max(len(rows) // CHECKED_FRAMES, 1)])
+    print(f"{name}: the least cosine to float32 on the CPU is {least:.5f}")
+
+    chosen = np.arange(frames) % len(paths)
+    ours = rate(TorchEncoder(settings, weights), [rows[number] for number in chosen])
+    networks = Network(str(colour), settings.size), Network(str(depth), settings.depth_size)
+    peer = loader_rate([paths[number] for number in chosen], *networks, best_device().type, PASSES)
+    print(f"{name}: {ours:,.0f} frames a second, and a DataLoader {peer:,.0f}: {ours / peer:.2f}x")
     return least >= TOLERANCE
 
 
@@ -65,25 +92,39 @@ def check_solver(rows: int) -> bool:
     for device in ("cpu", best_device().type, best_device().type):  # the last is warm
         start = time.perf_counter()
         fit = BatchedLogisticRegression(device=device).fit(x, y)
-        print(f"Solver on {device}: {time.perf_counter() - start:.2f} s for {rows:,} rows x 734 words")
+        print(f"Solver on {device}: {time.perf_counter() - start:.2f} s for {rows:,} generated rows x 734 words")
         values.append(objective(x, y, np.ones_like(y), 1, fit.coef_, fit.intercept_))
     print(f"Objectives differ by at most {(gap := np.abs(values[-1] / values[0] - 1).max()):.0e}")
     return bool(gap < 1e-4 and fit.converged_.all())
 
 
+def seeded_siglip(folder: Path) -> Path:
+    """A network of the default's shape, which takes the same time."""
+    torch.manual_seed(0)
+    transformers.SiglipVisionModel(transformers.SiglipVisionConfig()).save_pretrained(folder)
+    return folder
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("folder", nargs="?", type=Path, help="DINOv2 weights; by default, from the hub")
-    parser.add_argument("--frames", type=int, default=20_000 if torch.cuda.is_available() else 256)
+    parser.add_argument("--images", type=Path, help="frames in the UW layout; by default, generated ones")
+    parser.add_argument("--frames", type=int, default=20_000 if torch.cuda.is_available() else 64)
+    parser.add_argument("--seeded", action="store_true", help="give SigLIP 2 seeded weights, and so spare its download")
     options = parser.parse_args()
-    if not options.folder:
-        from wordsight.store.weights import from_hub
-
-        options.folder = from_hub(EncoderConfig().model)
     with tempfile.TemporaryDirectory() as folder:
-        write_set(Path(folder), views=2)
-        encoder_passed = check_encoder(options.folder, sorted(Path(folder).rglob("*_crop.png")), options.frames)
-    return int(not (check_solver(options.frames) and encoder_passed))
+        if not options.images:
+            write_set(Path(folder), views=2)
+        masks = sorted((options.images or Path(folder)).rglob("*_maskcrop.png"))
+        paths = [Path(str(mask).replace("_maskcrop", "_crop")) for mask in masks]
+        dinov2 = from_hub(EncoderConfig().model)
+        default = preset("default")["encoder"]["model"]
+        siglip = seeded_siglip(Path(folder, "siglip")) if options.seeded else from_hub(default)
+        passed = [
+            check_encoder("default", siglip, dinov2, paths, options.frames),
+            check_encoder("fast", dinov2, dinov2, paths, options.frames),
+            check_solver(options.frames),
+        ]
+    return int(not all(passed))
 
 
 if __name__ == "__main__":

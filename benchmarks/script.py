@@ -1,51 +1,11 @@
-"""The peer for whole stages: a DataLoader, stock DINOv2 from transformers, and scikit-learn on every core."""
+"""The peer for training: scikit-learn on every core."""
 
-import os
 import time
 import warnings
 from itertools import combinations, groupby
-from pathlib import Path
 
-import cv2
 import numpy as np
-import torch
 from joblib import Parallel, delayed
-
-
-class Frames(torch.utils.data.Dataset):
-    def __init__(self, paths: list[Path], size: int) -> None:
-        self.paths, self.size = paths, size
-
-    def __len__(self) -> int:
-        return len(self.paths)
-
-    def __getitem__(self, index: int) -> torch.Tensor:
-        path = str(self.paths[index])
-        depth = cv2.imread(path.replace("_crop", "_depthcrop"), cv2.IMREAD_UNCHANGED)
-        jet = cv2.applyColorMap(cv2.normalize(depth, None, 0, 255, cv2.NORM_MINMAX, cv2.CV_8U), cv2.COLORMAP_JET)
-        pair = np.stack([cv2.resize(image, (self.size, self.size))[..., ::-1] for image in (cv2.imread(path), jet)])
-        x = (torch.from_numpy(pair) / 255 - torch.tensor([0.485, 0.456, 0.406])) / torch.tensor([0.229, 0.224, 0.225])
-        return x.permute(0, 3, 1, 2)
-
-
-def extract_rate(paths: list[Path], size: int, model: str = "facebook/dinov2-small", device: str = "cpu") -> float:
-    """Frames a second, start-up left out. A GPU gets autocast, large batches and a loader on every core."""
-    from transformers import AutoModel, logging
-
-    logging.disable_progress_bar()
-    network, gpu = AutoModel.from_pretrained(model).eval().to(device), device == "cuda"
-    options = (
-        {"batch_size": 256, "num_workers": os.cpu_count(), "pin_memory": True}
-        if gpu
-        else {"batch_size": 8, "num_workers": 1}
-    )
-    with torch.inference_mode(), torch.autocast(device, enabled=gpu):
-        network(torch.zeros(2, 3, size, size, device=device))
-        start = time.perf_counter()
-        for batch in torch.utils.data.DataLoader(Frames(paths, size), **options):
-            tokens = network(batch.flatten(0, 1).to(device, non_blocking=True)).last_hidden_state
-            torch.cat([tokens[:, 0], tokens[:, 1:].mean(1)], 1).cpu()
-    return len(paths) / (time.perf_counter() - start)
 
 
 def _path(x: np.ndarray, y: np.ndarray, w: np.ndarray, Cs: list[float]) -> None:

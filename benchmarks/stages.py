@@ -2,6 +2,7 @@
 
 import wordsight
 from benchmarks import accuracy, harness, script
+from benchmarks.loader import Network, loader_rate
 from wordsight.pipelines.train.fit import chosen
 from wordsight.pipelines.train.inputs import Inputs
 
@@ -22,7 +23,8 @@ def run(bench: harness.Bench) -> None:
     harness.compare(title, train, fitting, f"Its matrix products alone need about {floor:.0f} s.")
 
     sample = sorted(images.glob("*/*/*_crop.png"))[:: FRAMES // PEER_FRAMES]
-    stock, small = (FRAMES / script.extract_rate(sample, size) for size in (224, 112))
+    networks = [Network("facebook/dinov2-small", size) for size in (224, 112)]
+    stock, small = (FRAMES / loader_rate(sample, network, network) for network in networks)
     harness.compare(
         f"The whole run on {FRAMES:,} frames. Peer: the script at 224 pixels, encoding timed on {len(sample)} frames",
         whole,
