@@ -1,5 +1,7 @@
 """Reading and preparing the next batch of frames while the networks work on this one."""
 
+import math
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
@@ -16,7 +18,7 @@ FRAMES_IN_A_TASK = 16
 
 
 @contextmanager
-def decoders(processes: int) -> Iterator[Executor]:
+def _decoders(processes: int) -> Iterator[Executor]:
     """One thread, or else a pool of this many processes.
 
     The pool is shared by the whole program and is never shut down. Its members leave when they are idle.
@@ -31,18 +33,22 @@ def decoders(processes: int) -> Iterator[Executor]:
 
 
 def prepared_batches(
-    items: Sequence[T], read: Callable[[T], Pixels], settings: EncoderSpec, batch_size: int, pool: Executor
+    items: Sequence[T], read: Callable[[T], Pixels], settings: EncoderSpec, batch_size: int, processes: int
 ) -> Iterator[list[Prepared]]:
-    """The items' frames in order, a batch at a time. The pool is always one batch ahead of the caller."""
+    """The items' frames in order, a batch at a time, prepared in a thread or else in this many processes.
+
+    The work is a batch ahead of the caller, or as many batches as give every process a task.
+    """
     load = partial(prepare_all, read=read, settings=settings)
+    batches_ahead = max(1, math.ceil(processes * FRAMES_IN_A_TASK / batch_size))
+    with _decoders(processes) as pool:
 
-    def submit(start: int) -> Iterator[list[Prepared]]:
-        batch = items[start : start + batch_size]
-        tasks = [batch[first : first + FRAMES_IN_A_TASK] for first in range(0, len(batch), FRAMES_IN_A_TASK)]
-        return pool.map(load, tasks)
+        def submit(start: int) -> Iterator[list[Prepared]]:
+            batch = items[start : start + batch_size]
+            tasks = [batch[first : first + FRAMES_IN_A_TASK] for first in range(0, len(batch), FRAMES_IN_A_TASK)]
+            return pool.map(load, tasks)
 
-    upcoming = submit(0)
-    for start in range(0, len(items), batch_size):
-        current = upcoming
-        upcoming = submit(start + batch_size)
-        yield [frame for task in current for frame in task]
+        upcoming = deque(submit(number * batch_size) for number in range(batches_ahead))
+        for start in range(0, len(items), batch_size):
+            upcoming.append(submit(start + batches_ahead * batch_size))
+            yield [frame for task in upcoming.popleft() for frame in task]

@@ -9,7 +9,7 @@ import numpy as np
 
 from wordsight.schemas.errors import WordsightError
 from wordsight.schemas.spec import EncoderSpec
-from wordsight.transforms.encoders.batches import decoders, prepared_batches
+from wordsight.transforms.encoders.batches import prepared_batches
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.images.prepare import Prepared
 from wordsight.transforms.images.vector import VectorLayout
@@ -59,11 +59,10 @@ class Encoder(ABC):
         A GPU needs `processes` for that instead: the steps are so short that threads only contend for the interpreter.
         """
         vectors, has_depth = [], []
-        with decoders(processes) as pool:
-            for frames in prepared_batches(items, read, self.settings, self.batch, pool):
-                batch_vectors, batch_has_depth = self.encode(frames)
-                vectors.append(batch_vectors)
-                has_depth.append(batch_has_depth)
+        for frames in prepared_batches(items, read, self.settings, self.batch, processes):
+            batch_vectors, batch_has_depth = self.encode(frames)
+            vectors.append(batch_vectors)
+            has_depth.append(batch_has_depth)
         return np.concatenate(vectors), np.concatenate(has_depth)
 
     @cached_property
