@@ -21,6 +21,7 @@ from wordsight.io import files
 FRAMES = int(os.environ.get("WORDSIGHT_BENCH_FRAMES", fullset.FRAMES))
 DESCRIPTIONS = int(os.environ.get("WORDSIGHT_BENCH_DESCRIPTIONS", 1_000_000))
 FILES_AT_ONCE = 2048
+REPEATS = 4
 
 
 def _download(uri: str, paths: list[str]) -> None:
@@ -43,14 +44,20 @@ def loose_files(bench: harness.Bench) -> None:
     ingest = ["ingest", "--images", uri, "--descriptions", bench.descriptions, "--store"]
     our_store, released_store = bench.store(on_minio=True), bench.store(on_minio=True)
 
-    def compare(work: str, with_floor: bool) -> None:
-        ours, _ = harness.wordsight(*ingest, our_store)
-        peer, _ = released.wordsight(*ingest, released_store)
-        limit = f"Only downloading takes {floor:.1f} s; ours is {ours.seconds / floor:.2f}x that." if with_floor else ""
-        harness.compare(f"{work}. Peer: the released code", ours, peer.seconds, limit)
+    def both() -> tuple[harness.Usage, float]:
+        return harness.wordsight(*ingest, our_store)[0], released.wordsight(*ingest, released_store)[0].seconds
 
-    compare(f"Ingest of {FRAMES:,} frames, {count:,} files on MinIO", with_floor=True)
-    compare("The same with nothing new", with_floor=False)
+    ours, peer = both()
+    limit = f"Only downloading takes {floor:.1f} s; ours is {ours.seconds / floor:.2f}x that."
+    harness.compare(
+        f"Ingest of {FRAMES:,} frames, {count:,} files on MinIO. Peer: the released code", ours, peer, limit
+    )
+
+    # The first listings after an ingest can wait on the server's disk, which would count against whichever went first.
+    our_runs, peer_runs = zip(*(both() for _ in range(REPEATS)), strict=True)
+    fastest = min(our_runs, key=lambda usage: usage.seconds)
+    times = f"Ours took {[round(usage.seconds) for usage in our_runs]} s, and the peer {list(map(round, peer_runs))} s."
+    harness.compare(f"The same with nothing new, best of {REPEATS} in turn", fastest, min(peer_runs), times)
 
 
 def _generated(real: Path) -> Iterator[tuple[str, str]]:

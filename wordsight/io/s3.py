@@ -66,7 +66,8 @@ def split_listing(fs: Any, root: str) -> tuple[list[dict[str, Any]], list[str]]:
     fs.connect()
     bucket, _, _ = fs.split_path(root)
     events = sync(fs.loop, fs.get_s3, bucket).meta.events
-    events.register_first("before-parse.s3.ListObjectsV2", _parse_objects, unique_id=__name__)
+    # With the wildcard this comes before botocore's search for an error in the page, which parses all that is left.
+    events.register_first("before-parse.*.ListObjectsV2", _parse_objects, unique_id=__name__)
     top = fs.ls(root, detail=True)
     folders = [info["name"] for info in top if info["type"] == "directory"]
     if len(folders) > MOST_FOLDERS:
