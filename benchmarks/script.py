@@ -19,7 +19,7 @@ def _path(x: np.ndarray, y: np.ndarray, w: np.ndarray, Cs: list[float]) -> None:
     model = LogisticRegression(warm_start=True, tol=1e-6, max_iter=1000)
     with warnings.catch_warnings(action="ignore"):
         for C in Cs:
-            model.set_params(C=C).fit(x, labels, w)
+            model.set_params(alpha=1 / C).fit(x, labels, w)
 
 
 def train_seconds(data, chosen, sample: int = 16) -> float:

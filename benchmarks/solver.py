@@ -46,11 +46,13 @@ def peer(x: np.ndarray, y: np.ndarray, w: np.ndarray, C: float, best: np.ndarray
     """The quickest time of any solver, at the loosest tolerance that brings 9 words in 10 within 1e-4 of `best`."""
     times, parts = {}, np.array_split(np.arange(y.shape[1]), 8)
     with Parallel(-1) as pool:
-        pool(delayed(_fit)(x, y[:, :1], w[:, :1], {"C": C, "tol": 1}) for _ in parts)  # start the processes
+        pool(delayed(_fit)(x, y[:, :1], w[:, :1], {"alpha": 1 / C, "tol": 1}) for _ in parts)  # start the processes
         for solver in ("lbfgs", "newton-cg"):
             for tol in (1e-3, 3e-4, 1e-4, 3e-5, 1e-5, 3e-6, 1e-6, 1e-7):
                 start = time.perf_counter()
-                fits = pool(delayed(_fit)(x, y[:, i], w[:, i], {"C": C, "solver": solver, "tol": tol}) for i in parts)
+                fits = pool(
+                    delayed(_fit)(x, y[:, i], w[:, i], {"alpha": 1 / C, "solver": solver, "tol": tol}) for i in parts
+                )
                 seconds, found = time.perf_counter() - start, np.concatenate(fits)
                 if np.quantile(objective(x, y, w, C, found[:, :-1], found[:, -1]) / best - 1, 0.9) <= 1e-4:
                     times[f"{solver}, tol {tol:g}"] = seconds

@@ -2,10 +2,15 @@
 #   docker build -f infra/Dockerfile -t wordsight:cuda .
 #   docker build -f infra/Dockerfile -t wordsight:cpu --build-arg TORCH=cpu .
 #   docker build -f infra/Dockerfile -t wordsight:beam --build-arg TORCH=cpu --target beam-worker .
+FROM python:3.14 AS gensim
+COPY constraints.txt ./
+COPY infra/build_gensim.sh infra/
+RUN infra/build_gensim.sh /wheels
+
 # Torch's CUDA wheels carry their own libraries, so all the images share one base.
-FROM python:3.12-slim AS installed
-# CUDA 12.6 runs on Maxwell to Hopper. Blackwell needs cu130, which needs driver 580 and drops V100 and older.
-ARG TORCH=cu126
+FROM python:3.14-slim AS installed
+# CUDA 13 needs driver 580, and runs on Turing to Blackwell. A V100 or an older driver needs cu126.
+ARG TORCH=cu132
 
 # KubeRay's health probes call wget.
 RUN apt-get update \
@@ -21,13 +26,15 @@ COPY wordsight wordsight
 COPY schemas schemas
 COPY transforms transforms
 COPY pipelines pipelines
-# A torch build chooses its own CUDA libraries.
+COPY --from=gensim /wheels wheels
+# A torch build chooses its own CUDA libraries. The pinned torch has no cu126 build, so that takes the last one that has.
 RUN grep -vE '^(nvidia|cuda)-' constraints.txt > pins.txt \
-    && uv pip install --torch-backend "$TORCH" -c pins.txt '.[paper,dask]'
+    && if [ "$TORCH" = cu126 ]; then sed -i -E '/^(torch|triton)==/d' pins.txt; fi \
+    && uv pip install --torch-backend "$TORCH" -c pins.txt wheels/gensim-*.whl '.[dask]'
 
 # The worker container for Dataflow and Flink. Beam's launcher runs as root, as it does in Beam's own image.
 FROM installed AS beam-worker
-COPY --from=apache/beam_python3.12_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
+COPY --from=apache/beam_python3.14_sdk:2.79.0 /opt/apache/beam /opt/apache/beam
 # Google's clients need older versions of a few libraries than constraints.txt has.
 RUN uv pip install --torch-backend "$TORCH" . 'apache-beam[gcp]==2.79.0' gcsfs
 ENTRYPOINT ["/opt/apache/beam/boot"]

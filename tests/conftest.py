@@ -2,6 +2,7 @@ import os
 import shutil
 import signal
 import uuid
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,11 @@ os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 @pytest.fixture(scope="session")
 def data():
     return Path(needs(os.environ.get("WORDSIGHT_TEST_DATA"), "the real data, in WORDSIGHT_TEST_DATA")).resolve()
+
+
+@pytest.fixture
+def gensim():
+    needs(find_spec("gensim"), "gensim, from `make paper`")
 
 
 @pytest.fixture(scope="session")

@@ -13,9 +13,9 @@ from infra.local import BIN
 from tests.helpers import ROOT, program
 
 
-@pytest.mark.parametrize("minor", [9, 10, 11, 12, 13, 14, 15])
+@pytest.mark.parametrize("minor", [11, 13, 14, 15])
 def test_make_refuses_the_pythons_that_the_package_does_before_it_installs_anything(minor, tmp_path):
-    for name in ("Makefile", "pyproject.toml", "constraints.txt"):
+    for name in ("Makefile", "pyproject.toml", "constraints.txt", ".python-version"):
         (tmp_path / name).write_bytes((ROOT / name).read_bytes())
     (tmp_path / "sitecustomize.py").write_text(f"import sys; sys.version_info = (3, {minor}, 0)")
     (tmp_path / "venv.py").write_text("raise SystemExit('began to install')")  # found before the standard module
@@ -27,8 +27,8 @@ def test_make_refuses_the_pythons_that_the_package_does_before_it_installs_anyth
         text=True,
     )
     allowed = SpecifierSet(tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["requires-python"])
-    assert ("began to install" in make.stderr) == (f"3.{minor}" in allowed) == (11 <= minor <= 13)
-    assert (f"is 3.{minor}. Name another" in make.stderr) == (f"3.{minor}" not in allowed)
+    assert ("began to install" in make.stderr) == (f"3.{minor}" in allowed) == (minor == 14)
+    assert ("needs Python 3.14" in make.stderr) == (f"3.{minor}" not in allowed)
 
 
 def installed(source, subdirectory, folder):
@@ -114,3 +114,10 @@ def test_the_demo_runs_from_an_install_elsewhere(source, preset, tmp_path):
     assert demo.returncode == 0 and b"\r" not in demo.stderr, demo.stderr.decode()
     output = demo.stdout.decode()
     assert "generated" in output and "found (object 0)" in output
+
+
+def test_a_command_that_has_loaded_triton_leaves_in_silence():
+    pytest.importorskip("triton", reason="only torch's CUDA build has it")
+    script = "import triton; from wordsight.cli import main; main()"
+    result = subprocess.run([sys.executable, "-c", script, "--help"], capture_output=True, text=True)
+    assert (result.returncode, result.stderr) == (0, "")

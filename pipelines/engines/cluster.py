@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any
 
 from wordsight.io.progress import progress
 from wordsight.pipelines.engines.embedded import QUIET, EmbeddedRay
@@ -18,8 +18,6 @@ from wordsight.pipelines.engines.slots import Node, Slots, divide
 from wordsight.pipelines.engines.workers import prepare_worker
 from wordsight.schemas.config import EngineConfig
 from wordsight.schemas.errors import WordsightError
-
-R = TypeVar("R")
 
 UNLIMITED = 0  # as Ray's `max_calls`
 
@@ -131,7 +129,7 @@ class Cluster(ExitStack):
                 return finished[0]
             self.check()
 
-    def map(self, label: str, function: Callable[..., R], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[R]:
+    def map[R](self, label: str, function: Callable[..., R], shared: Any, tasks: Sequence[tuple[Any, ...]]) -> list[R]:
         """`function(shared, *task)` for each task, on the workers. Embedded, a lone task gets every core."""
         slots = self.free_slots()
         cpus = slots.most_cpus if len(tasks) == 1 and self.embedded else slots.cpus
@@ -154,6 +152,6 @@ class Cluster(ExitStack):
         return [results[position] for position in range(len(tasks))]
 
 
-def _call(function: Callable[..., R], threads: int, *arguments: Any) -> R:
+def _call[R](function: Callable[..., R], threads: int, *arguments: Any) -> R:
     prepare_worker(threads)
     return function(*arguments)

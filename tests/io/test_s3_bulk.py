@@ -134,7 +134,8 @@ def test_a_profile_gives_the_keys_and_the_region(relay, folder, keys, monkeypatc
 
 
 def test_a_roles_credentials_are_renewed_between_batches(relay, folder, keys, monkeypatch, tmp_path):
-    # Botocore renews credentials that have less than 15 minutes left.
+    # The shortest that a role can last is 900 seconds. To botocore, all but 30 of those have passed.
+    monkeypatch.setattr("botocore.credentials.total_seconds", lambda left: left.total_seconds() - 870)
     profiles = (
         "[profile lab]\naws_access_key_id = {}\naws_secret_access_key = {}\n"
         "[profile role]\nsource_profile = lab\nrole_arn = arn:aws:iam::123456789012:role/reader\nduration_seconds = 900"

@@ -6,13 +6,11 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
-from typing import TypeVar
 
 from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.images.prepare import Prepared, prepare_all
 
-T = TypeVar("T")
 # One frame is too little work to be worth sending to another process.
 FRAMES_IN_A_TASK = 16
 
@@ -32,7 +30,7 @@ def _decoders(processes: int) -> Iterator[Executor]:
             yield thread
 
 
-def prepared_batches(
+def prepared_batches[T](
     items: Sequence[T], read: Callable[[T], Pixels], settings: EncoderSpec, batch_size: int, processes: int
 ) -> Iterator[list[Prepared]]:
     """The items' frames in order, a batch at a time, prepared in a thread or else in this many processes.

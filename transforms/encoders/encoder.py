@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 
@@ -13,8 +12,6 @@ from wordsight.transforms.encoders.batches import prepared_batches
 from wordsight.transforms.images.pixels import Pixels
 from wordsight.transforms.images.prepare import Prepared
 from wordsight.transforms.images.vector import VectorLayout
-
-T = TypeVar("T")
 
 
 class Encoder(ABC):
@@ -51,7 +48,7 @@ class Encoder(ABC):
         layout = VectorLayout.of_streams(self.settings, colour_outputs.shape[1], depth_or_zeros.shape[1])
         return layout.join(blocks), has_depth
 
-    def encode_all(
+    def encode_all[T](
         self, items: Sequence[T], read: Callable[[T], Pixels], processes: int = 0
     ) -> tuple[np.ndarray, np.ndarray]:
         """`encode`, while a thread reads and prepares the next batch.
@@ -84,7 +81,7 @@ class Encoder(ABC):
         return outputs
 
 
-def sources(weights: dict[str, T], stream: str) -> tuple[T, T | None]:
+def sources[T](weights: dict[str, T], stream: str) -> tuple[T, T | None]:
     """A stream's pretrained weights, and its fine-tuned ones if it has any, from a version's weights by name.
 
     One network, "pretrained", serves both streams, unless depth has its own beside a text encoder.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,7 +11,6 @@ from wordsight.schemas.spec import EncoderSpec
 from wordsight.transforms.images import colour, depth
 from wordsight.transforms.images.pixels import Pixels
 
-T = TypeVar("T")
 BACKDROP = 200  # a light grey, like the plain surfaces that objects are photographed on
 # Masks tend to cut an object's edge, so they are grown by this share of the crop's long side.
 MASK_GROWTH = 0.02
@@ -43,7 +41,7 @@ def prepare(pixels: Pixels, settings: EncoderSpec) -> Prepared:
     return Prepared(colour_image, square(depth_image, depth_side), histogram, size)
 
 
-def prepare_all(items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderSpec) -> list[Prepared]:
+def prepare_all[T](items: Iterable[T], read: Callable[[T], Pixels], settings: EncoderSpec) -> list[Prepared]:
     return [prepare(read(item), settings) for item in items]
 
 

@@ -1,8 +1,7 @@
 """The count of files that are not read."""
 
 from dataclasses import dataclass, field
-
-from typing_extensions import TypedDict  # the only one that pydantic reads on Python 3.11
+from typing import TypedDict
 
 
 class Count(TypedDict):

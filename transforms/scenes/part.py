@@ -56,7 +56,7 @@ def parts_of(labels: np.ndarray, patch: Patch, surface: Surface) -> list[Part]:
     """Largest first."""
     areas, windows = np.bincount(labels.ravel()), find_objects(labels)
     largest = [label for label in np.argsort(-areas, kind="stable") if label and areas[label]][:MOST_PARTS]
-    return [_part(label, windows[label - 1], labels, patch, surface) for label in largest]
+    return [_part(int(label), windows[label - 1], labels, patch, surface) for label in largest]
 
 
 def near_pairs(parts: list[Part], reach: float) -> Iterator[tuple[Part, Part, float]]:

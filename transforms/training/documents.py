@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
 
 import numpy as np
 from scipy import sparse
@@ -10,13 +9,11 @@ from scipy import sparse
 from wordsight.transforms.training.corpus import membership
 from wordsight.transforms.training.dataset import Dataset
 
-Counts = TypeVar("Counts", np.ndarray, sparse.csr_array, sparse.csc_array)
-
 # One mention may be a slip, so it makes a frame neither a positive nor a negative.
 MENTIONS_FOR_A_POSITIVE = 2
 
 
-def is_positive(mentions: Counts) -> Counts:
+def is_positive[Counts: (np.ndarray, sparse.csr_array, sparse.csc_array)](mentions: Counts) -> Counts:
     return mentions >= MENTIONS_FOR_A_POSITIVE
 
 

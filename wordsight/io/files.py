@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import fsspec
 from fsspec.asyn import AsyncFileSystem, sync
@@ -18,8 +18,6 @@ from wordsight.io import s3, s3_bulk
 from wordsight.io.redact import redact, remember
 from wordsight.schemas.errors import WordsightError
 
-T = TypeVar("T")
-R = TypeVar("R")
 URI = str | os.PathLike[str]
 CONNECTIONS = 32
 FOLDERS_LISTED_AT_ONCE = 8
@@ -219,7 +217,7 @@ def _remote_stat(info: dict[str, Any]) -> Stat:
     return Stat(info["size"] or 0, f"{info['size']}:{version}")
 
 
-def concurrently(function: Callable[[T], R], items: Iterable[T], threads: int = 16) -> list[R]:
+def concurrently[T, R](function: Callable[[T], R], items: Iterable[T], threads: int = 16) -> list[R]:
     """`map` on threads. After a failure or an interrupt, the items that have not begun are dropped."""
     pool = ThreadPoolExecutor(threads)
     try:

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from datetime import UTC, datetime
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 import regex
 from filelock import FileLock
@@ -23,9 +23,6 @@ from wordsight.schemas.records import FORMAT, Record, Updatable
 CURRENT = "current.json"
 # On S3 a record lists the ids of its latest updates, so a writer whose reply was lost can tell that it succeeded.
 REMEMBERED_UPDATES = 20
-
-R = TypeVar("R", bound=Record)
-U = TypeVar("U", bound=Updatable)
 
 
 class Damaged(WordsightError):
@@ -83,7 +80,7 @@ class Store:
         with files.explaining_denial(self.fs, "read", f"{self}/{path}"):
             return self.fs.cat_file(f"{self.root}/{path}", start=start, end=end)
 
-    def record(self, path: str, kind: type[R]) -> R | None:
+    def record[R: Record](self, path: str, kind: type[R]) -> R | None:
         """None if it is missing."""
         try:
             data = self.read(path)
@@ -102,7 +99,7 @@ class Store:
             "upgrade wordsight"
         )
 
-    def records(
+    def records[R: Record](
         self, folder: str, names: "re.Pattern[str] | regex.Pattern[str]", kind: type[R], on_damage: OnDamage = pass_over
     ) -> dict[str, R]:
         """The records under a folder whose paths within it match `names`, by those paths."""
@@ -158,7 +155,7 @@ class Store:
         except OSError:  # another run came first, or the disk has no hard links
             self.create(path, self.read(source))
 
-    def update(self, path: str, kind: type[U], change: Callable[[U | None], U | None]) -> U | None:
+    def update[U: Updatable](self, path: str, kind: type[U], change: Callable[[U | None], U | None]) -> U | None:
         """Replace a record with `change` of it, unless that is None, and give that.
 
         `change` runs again if another writer gets in first, but its result is written once at most.
@@ -171,7 +168,9 @@ class Store:
                 self.save(path, new)
         return new
 
-    def _update_conditionally(self, path: str, kind: type[U], change: Callable[[U | None], U | None]) -> U | None:
+    def _update_conditionally[U: Updatable](
+        self, path: str, kind: type[U], change: Callable[[U | None], U | None]
+    ) -> U | None:
         update = uuid.uuid4().hex[:16]
 
         def landed() -> bool:

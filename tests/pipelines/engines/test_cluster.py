@@ -78,7 +78,9 @@ def test_every_pod_is_restricted_and_only_rays_nodes_hold_the_storage_secret(man
 def test_the_image_finds_gkes_driver_and_matches_the_pinned_beam():
     dockerfile = (ROOT / "infra/Dockerfile").read_text()
     assert "LD_LIBRARY_PATH=/usr/local/nvidia/lib64" in dockerfile.rpartition("\nFROM ")[2]
-    assert re.search(r"^ARG TORCH=cu12\d$", dockerfile, re.MULTILINE)
+    cuda = re.search(r"^cuda-toolkit==(\d+)\.(\d+)", (ROOT / "constraints.txt").read_text(), re.MULTILINE)
+    assert f"\nARG TORCH=cu{cuda[1]}{cuda[2]}\n" in dockerfile  # a build that the pinned torch has
+    assert f"FROM python:{(ROOT / '.python-version').read_text().strip()}-slim " in dockerfile
     python, beam = re.search(r"FROM python:([\d.]+)", dockerfile)[1], version("apache-beam")
     assert f"apache/beam_python{python}_sdk:{beam} " in dockerfile and f"apache-beam[gcp]=={beam}'" in dockerfile
 

@@ -22,7 +22,7 @@ def objective(X, y, w, C, coef, intercept):
 def peer_objective(X, y, w, C):
     """Scikit-learn takes a soft target as one row of each class."""
     X = X - X.mean(0, dtype=float)  # the intercept takes up the mean, and the peer converges better without it
-    peer = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-12, max_iter=500)
+    peer = LogisticRegression(alpha=1 / C, solver="newton-cholesky", tol=1e-12, max_iter=500)
     with warnings.catch_warnings(action="ignore"):
         peer.fit(np.vstack([X, X]).astype(float), np.repeat([1, 0], len(X)), np.concatenate([w * y, w * (1 - y)]))
     return objective(X, y, w, C, peer.coef_[0], peer.intercept_[0])
@@ -72,7 +72,7 @@ def problem():
 def test_probabilities_match_scikit_learn(problem):
     X, Y = problem
     fit = clone(BatchedLogisticRegression(C=2, tol=1e-9)).fit(X, Y)
-    expected = [LogisticRegression(C=2, tol=1e-10).fit(X, y).predict_proba(X)[:, 1] for y in Y.T]
+    expected = [LogisticRegression(alpha=1 / 2, tol=1e-10).fit(X, y).predict_proba(X)[:, 1] for y in Y.T]
     np.testing.assert_allclose(fit.predict_proba(X), np.transpose(expected), atol=1e-4)
 
 

@@ -120,6 +120,7 @@ def check_paper_run(data, store, *options):
     assert "ceiling" in evaluation.out and "published scorer" in evaluation.out and current(store)["model"] == "v1"
 
 
+@pytest.mark.usefixtures("gensim")
 def test_the_preset_runs_on_the_uw_sample_with_a_small_caffenet(data, tmp_path, shared_ray):
     alexnet(tmp_path / "net.pth", (16,) * 5, 64, grouped=False)
     small = [f"encoder.model={tmp_path}/net.pth", "encoder.size=67", "fusion.stream_epochs=1", "fusion.width=128"]
@@ -127,5 +128,6 @@ def test_the_preset_runs_on_the_uw_sample_with_a_small_caffenet(data, tmp_path, 
 
 
 @pytest.mark.slow
+@pytest.mark.usefixtures("gensim")
 def test_the_preset_runs_on_the_uw_sample_as_it_is(data, tmp_path, shared_ray):
     check_paper_run(data, tmp_path / "store")

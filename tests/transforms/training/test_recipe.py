@@ -88,7 +88,9 @@ def test_folds_hold_whole_objects_and_every_category():
 
 
 @pytest.mark.parametrize("assignments", [("train.C=[0.1, 8]",), PAPER], ids=["shares", "paper"])
-def test_nothing_fitted_for_a_fold_depends_on_its_objects(assignments):
+def test_nothing_fitted_for_a_fold_depends_on_its_objects(assignments, request):
+    if assignments == PAPER:
+        request.getfixturevalue("gensim")
     data = generated(settings(*assignments))
     held = assign_folds(data, 0) == 2
     noise = np.random.default_rng(1).normal(0, 5, data.vectors.shape).astype(np.float32)
@@ -122,6 +124,7 @@ def test_a_word_of_one_object_is_trained_and_listed_as_untested():
     assert (row.status, row.objects, row.f1) == ("too few objects", 1, None)
 
 
+@pytest.mark.usefixtures("gensim")
 def test_word_scores_are_counted_against_the_same_labels_for_every_recipe():
     def tested(*assignments):
         data = generated(settings(*assignments))

@@ -101,7 +101,7 @@ def document_angles(documents: list[list[str]], seed: int) -> np.ndarray:
     try:
         from gensim.models.doc2vec import Doc2Vec, TaggedDocument
     except ImportError:
-        raise WordsightError("the paper's recipe needs gensim; install wordsight with its `paper` extra") from None
+        raise WordsightError("the paper's recipe needs gensim; run `make paper`, or see docs/paper.md") from None
     if not any(documents):
         return np.zeros((len(documents), len(documents)))
     tagged = [TaggedDocument(words, [number]) for number, words in enumerate(documents)]
