@@ -75,7 +75,7 @@ def main() -> None:
     logging.basicConfig(level=logging.ERROR, handlers=[handler])
     logging.getLogger("wordsight").setLevel(logging.INFO)
     logging.getLogger("apache_beam").setLevel(logging.CRITICAL)  # it logs a traceback for each error that it raises
-    atexit.register(gc.freeze)  # or Python would spend a second going through all that the engines imported
+    atexit.register(_skip_last_collection)
     stop = _Stop()
     for each in (signal.SIGINT, signal.SIGTERM):
         signal.signal(each, stop)
@@ -91,6 +91,12 @@ def main() -> None:
         if os.environ.get("WORDSIGHT_DEBUG"):
             traceback.print_exc()
         _abandon(1, ERROR_PREFIX + (_needs_full_install(error) or runs.explain(error)))
+
+
+def _skip_last_collection() -> None:
+    """Python would spend a second going through all that the engines imported."""
+    if "triton" not in sys.modules:  # which torch's CUDA build brings, and which reports what is left as leaks
+        gc.freeze()
 
 
 def _needs_full_install(error: Exception) -> str | None:
