@@ -167,6 +167,7 @@ def test_stages_run_apart_on_one_worker_give_the_same_model_offline_and_on_loopb
     assert listening and listening <= {"127.0.0.1", "::1", "::ffff:127.0.0.1"}
 
 
+@pytest.mark.slow
 def test_evaluate_reuses_the_runs_trials_and_leaves_the_version_alone(tiny, tmp_path):
     project = tiny.copy(tmp_path, ["store"])
     before = read(f"{project.store}/models/v1/model.json")

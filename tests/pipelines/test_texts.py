@@ -71,6 +71,7 @@ def test_the_store_alone_answers_a_word_that_was_never_trained(moved, tmp_path):
     assert found["unknown"][0].to_list() == ["violin"] and found["probability"].n_unique() > 100
 
 
+@pytest.mark.slow
 def test_only_new_texts_are_encoded(moved, tmp_path, monkeypatch):
     project, encoded = moved.copy(tmp_path), set()
     write(f"{project.root}/descriptions.csv", read(f"{project.root}/descriptions.csv") + b"ball_1,shiny orb\n")

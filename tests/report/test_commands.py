@@ -105,6 +105,7 @@ def test_words_gives_the_support_that_the_scores_rest_on(uw):
     assert "no such word" in cli_here("words", "zzz", "--store", uw).out
 
 
+@pytest.mark.slow
 def test_diff_of_descriptions_settings_and_a_taught_word(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     said = tmp_path / "descriptions.csv"

@@ -87,6 +87,7 @@ def test_a_change_and_rejects_and_users_text_stays_text(show, second):
     assert page.evaluate("[...document.querySelectorAll('#words img')].filter(each => each.naturalWidth).length > 50")
 
 
+@pytest.mark.slow
 def test_an_unchanged_run_and_a_held_one(show, tiny, tmp_path):
     project = tiny.copy(tmp_path)
     page = show(report_of(project))

@@ -110,6 +110,7 @@ def race(uri, key, barrier):
     return publish(store, record, review_of(store)).model, record.started
 
 
+@pytest.mark.slow
 def test_eight_racing_publishers_get_a_version_each_and_a_reader_sees_only_whole_tables(store):
     offer(store, "first")
     seen, stop, spawn = [], threading.Event(), multiprocessing.get_context("spawn")

@@ -121,6 +121,7 @@ def check_paper_run(data, store, *options):
 
 
 @pytest.mark.usefixtures("gensim")
+@pytest.mark.slow
 def test_the_preset_runs_on_the_uw_sample_with_a_small_caffenet(data, tmp_path, shared_ray):
     alexnet(tmp_path / "net.pth", (16,) * 5, 64, grouped=False)
     small = [f"encoder.model={tmp_path}/net.pth", "encoder.size=67", "fusion.stream_epochs=1", "fusion.width=128"]
