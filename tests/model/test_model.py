@@ -100,6 +100,7 @@ def test_describe_gives_the_true_words_first(scene):
 
 
 @pytest.mark.parametrize(("project", "tolerance"), [("tiny", 1e-3), ("trained", 0.08)])
+@pytest.mark.slow
 def test_look_prepares_an_image_as_extraction_did(project, tolerance, request):
     """The tiny network is in float32 throughout. The real one is extracted in torch, and asked in 8 bits."""
     project = request.getfixturevalue(project)

@@ -114,6 +114,7 @@ def test_a_signal_ends_the_run_and_all_its_processes(shapes, tmp_path, number, m
     assert cli("status", "--store", project.store, "--json").json["runs"][0]["outcome"] == "interrupted"
 
 
+@pytest.mark.slow
 def test_a_deleted_or_truncated_shard_is_repaired(tiny, place):
     project = tiny.copy(place)
     project.run_here()

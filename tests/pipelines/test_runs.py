@@ -54,6 +54,7 @@ def test_a_first_run_computes_everything_and_leaves_a_record(trained):
     assert listed["current"] and listed["top1"] > 0.9
 
 
+@pytest.mark.slow
 def test_with_nothing_changed_no_engine_starts_whatever_the_workers(tiny, place):
     project = tiny.copy(place)
     before = read(f"{project.store}/current.json")
@@ -66,6 +67,7 @@ def test_with_nothing_changed_no_engine_starts_whatever_the_workers(tiny, place)
     assert_same_tables(published(project.store), published(tiny.store))
 
 
+@pytest.mark.slow
 def test_only_new_pixels_are_encoded_and_deleted_frames_leave_every_table(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     project.run_here()
@@ -88,6 +90,7 @@ def test_only_new_pixels_are_encoded_and_deleted_frames_leave_every_table(tiny, 
     assert tables["features"]["vector"][3] == before["vector"][0]
 
 
+@pytest.mark.slow
 def test_worse_descriptions_cause_no_extraction_and_are_held_with_their_own_status(tiny, tmp_path):
     project = tiny.copy(tmp_path)
     header, *lines = read(f"{project.root}/descriptions.csv").decode().splitlines()
